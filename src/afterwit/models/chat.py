@@ -1,0 +1,119 @@
+"""What every chat model offers, and a plain function as one."""
+
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from afterwit.errors import ModelError, ModelUnavailableError
+from afterwit.models.providers import Structured
+from afterwit.models.thinking import without_thinking
+from afterwit.text.redaction import redact
+from afterwit.text.tokens import estimate_tokens
+
+Message = dict[str, Any]
+ChatFunction = Callable[[list[Message]], str]
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    """The answer, without any thinking."""
+    prompt_tokens: int
+    completion_tokens: int
+    cut_off: bool = False
+    """The model ran out of tokens, or never finished thinking."""
+
+
+@dataclass(frozen=True)
+class Traits:
+    name: str
+    context_tokens: int
+    structured: Structured = "none"
+    tiny: bool = False
+    """Too small to be trusted with a judgement, and English only."""
+    host: str | None = None
+    """The outside service that receives the prompts, if there is one."""
+
+
+class ChatModel(Protocol):
+    @property
+    def traits(self) -> Traits: ...
+
+    def complete(
+        self,
+        messages: Sequence[Message],
+        *,
+        schema: dict[str, Any] | None = None,
+        max_tokens: int | None = None,
+        temperature: float | None = None,
+    ) -> Reply: ...
+
+    def stream(
+        self,
+        messages: Sequence[Message],
+        *,
+        max_tokens: int | None = None,
+        temperature: float | None = None,
+    ) -> Generator[str | Reply, None, None]:
+        """Pieces of the answer, then the whole `Reply`. Closing it stops the model."""
+        ...
+
+
+def message_text(message: Message) -> str:
+    """The text of a message whose content may be a list of parts."""
+    content = message.get("content")
+    if isinstance(content, list):
+        return "".join(
+            str(part.get("text", ""))
+            for part in content
+            if isinstance(part, dict) and part.get("type") == "text"
+        )
+    return "" if content is None else str(content)
+
+
+def estimate_prompt(messages: Sequence[Message]) -> int:
+    return sum(estimate_tokens(message_text(message)) + 4 for message in messages)
+
+
+def failure_of(error: Exception, name: str) -> ModelError:
+    """What an exception from a user's own model or embedder function means for us."""
+    if isinstance(error, ModelError):
+        return error
+    cause = redact(f"{name} raised {type(error).__name__}: {error}")
+    passing = isinstance(error, ConnectionError | TimeoutError)
+    return ModelUnavailableError(cause) if passing else ModelError(cause)
+
+
+class FunctionChat:
+    def __init__(self, function: ChatFunction, context_tokens: int) -> None:
+        self._function = function
+        name = getattr(function, "__name__", type(function).__name__)
+        self.traits = Traits(f"function/{name}", context_tokens, structured="object")
+
+    def complete(
+        self,
+        messages: Sequence[Message],
+        *,
+        schema: dict[str, Any] | None = None,
+        max_tokens: int | None = None,
+        temperature: float | None = None,
+    ) -> Reply:
+        try:
+            raw: object = self._function([dict(message) for message in messages])
+        except Exception as error:
+            raise failure_of(error, "The model function") from error
+        if not isinstance(raw, str):
+            raise ModelError(f"The model function must return text, not {type(raw).__name__}.")
+        text, unfinished = without_thinking(raw)
+        return Reply(text, estimate_prompt(messages), estimate_tokens(raw), unfinished)
+
+    def stream(
+        self,
+        messages: Sequence[Message],
+        *,
+        max_tokens: int | None = None,
+        temperature: float | None = None,
+    ) -> Generator[str | Reply, None, None]:
+        reply = self.complete(messages)
+        yield reply.text
+        yield reply

@@ -1,0 +1,147 @@
+"""Embedding models: the keyless local one, a compatible service, or a function."""
+
+import os
+import re
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from afterwit.errors import ModelError
+from afterwit.models import hub
+from afterwit.models.chat import failure_of
+from afterwit.models.endpoint import Endpoint
+
+Vectors = NDArray[np.float32]
+EmbedFunction = Callable[[list[str]], Any]
+
+_LETTERS = re.compile(r"[^\W\d_]")
+_LATIN = re.compile("[A-Za-z\u00c0-\u024f]")
+
+
+class Embedder(Protocol):
+    name: str
+    host: str | None
+    """The outside service that receives the texts, if there is one."""
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """One row of length 1 for each text."""
+        ...
+
+    def understands(self, text: str) -> float:
+        """From 0 to 1: how far this text's vector can be trusted."""
+        ...
+
+
+class LocalEmbedder:
+    """all-MiniLM-L6-v2 on ONNX Runtime. English only."""
+
+    name = "local/all-MiniLM-L6-v2"
+    host: str | None = None
+    _REPO = "Xenova/all-MiniLM-L6-v2"
+    _MAX_TOKENS = 256
+
+    def __init__(self, *, downloads: bool) -> None:
+        self._downloads = downloads
+        self._lock = threading.Lock()
+        self._loaded: tuple[Any, Any] | None = None
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        tokenizer, session = self._load()
+        rows = []
+        # One text a run: the quantised model scales by the batch, so a vector would depend on
+        # its neighbours, and padding costs more than batching saves on a CPU.
+        for text in texts:
+            ids = np.array([tokenizer.encode(text).ids], dtype=np.int64)
+            inputs = {
+                "input_ids": ids,
+                "attention_mask": np.ones_like(ids),
+                "token_type_ids": np.zeros_like(ids),
+            }
+            rows.append(session.run(None, inputs)[0][0].mean(axis=0))
+        return _unit_rows(rows, len(texts), self.name)
+
+    def understands(self, text: str) -> float:
+        letters = len(_LETTERS.findall(text))
+        latin = len(_LATIN.findall(text))
+        # A character of another script often carries as much as a few Latin letters.
+        return latin / (latin + 4 * (letters - latin)) if latin else float(not letters)
+
+    def _load(self) -> tuple[Any, Any]:
+        with self._lock:
+            if self._loaded is None:
+                names = ["tokenizer.json", "onnx/model_quantized.onnx"]
+                vocabulary, weights = hub.fetch(self._REPO, names, allowed=self._downloads)
+                os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+                import onnxruntime
+                from tokenizers import Tokenizer, Truncation
+
+                options = onnxruntime.SessionOptions()
+                options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+                try:
+                    tokenizer = Tokenizer.from_file(str(vocabulary))
+                    session = onnxruntime.InferenceSession(
+                        weights, options, providers=["CPUExecutionProvider"]
+                    )
+                except Exception as error:  # both libraries raise bare Exception subclasses
+                    raise ModelError(
+                        f"Cannot load the embedder ({error}). Delete {vocabulary.parent}."
+                    ) from error
+                tokenizer.padding = None
+                tokenizer.truncation = Truncation(max_length=self._MAX_TOKENS)
+                self._loaded = tokenizer.compile(), session
+            return self._loaded
+
+
+class RemoteEmbedder:
+    def __init__(self, endpoint: Endpoint, model_id: str) -> None:
+        self._endpoint, self._model_id = endpoint, model_id
+        self.name = f"{endpoint.provider.name}/{model_id}"
+        self.host = endpoint.host
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        rows: list[Any] = []
+        batch = self._endpoint.provider.embedding_batch
+        for start in range(0, len(texts), batch):
+            inputs = [text or " " for text in texts[start : start + batch]]
+            body = {"model": self._model_id, "input": inputs, "encoding_format": "float"}
+            data = self._endpoint.post("/embeddings", body).get("data") or []
+            rows += [
+                row.get("embedding") for row in sorted(data, key=lambda r: r.get("index") or 0)
+            ]
+        return _unit_rows(rows, len(texts), self.name)
+
+    def understands(self, text: str) -> float:
+        return 1.0
+
+
+class FunctionEmbedder:
+    host: str | None = None
+
+    def __init__(self, function: EmbedFunction) -> None:
+        self._function = function
+        self.name = f"function/{getattr(function, '__name__', type(function).__name__)}"
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        try:
+            rows = self._function(list(texts))
+        except Exception as error:
+            raise failure_of(error, "The embedder function") from error
+        return _unit_rows(rows, len(texts), self.name)
+
+    def understands(self, text: str) -> float:
+        return 1.0
+
+
+def _unit_rows(rows: Any, count: int, name: str) -> Vectors:
+    problem = f"The embedder {name} must give one vector of finite numbers for each text."
+    try:
+        matrix = np.asarray(rows, dtype=np.float32)
+    except (TypeError, ValueError):
+        raise ModelError(problem) from None
+    if matrix.ndim != 2 or len(matrix) != count or not matrix.size or not np.isfinite(matrix).all():
+        raise ModelError(problem)
+    unit: Vectors = matrix / np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-12)
+    return unit

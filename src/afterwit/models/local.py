@@ -1,0 +1,121 @@
+"""The keyless chat model: llama.cpp inside this process, speaking the same protocol as the rest."""
+
+import atexit
+import os
+import secrets
+import shutil
+import tempfile
+import threading
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_cache_path
+
+from afterwit.errors import InputError, MissingExtraError, ModelError
+from afterwit.models import hub
+from afterwit.models.chat import Traits
+from afterwit.models.endpoint import Endpoint
+from afterwit.models.providers import Provider
+from afterwit.models.remote import RemoteChat
+from afterwit.settings import Settings
+
+DEFAULT_REPO = "HuggingFaceTB/SmolLM2-360M-Instruct"
+_CONTEXT_TOKENS = 4096
+# Two slots, so that background work does not push a conversation out of the prefix cache.
+_SLOTS = 2
+_LONGEST_SOCKET_PATH = 100
+
+# A model takes hundreds of megabytes, so all runtimes in a process share it.
+_running: dict[str, tuple[Any, Endpoint]] = {}
+_lock = threading.Lock()
+
+
+def local_chat(file: str | None, settings: Settings) -> RemoteChat:
+    """`file` is a path or `owner/repo/name.gguf`; None is the default. It starts on first use."""
+    if find_spec("xllamacpp") is None or find_spec("gguf") is None:
+        raise MissingExtraError("local", "The local model")
+    if file is not None and not file.endswith(".gguf"):
+        raise InputError(f"'local/{file}' must name a .gguf file, on disk or as owner/repo/file.")
+
+    def endpoint() -> Endpoint:
+        key = file or DEFAULT_REPO
+        with _lock:
+            if key not in _running:
+                path = _named_file(file, settings) if file else _default_file(settings)
+                _running[key] = _start(path, settings)
+            return _running[key][1]
+
+    name = f"local/{file}" if file else "local"
+    return RemoteChat(endpoint, name, Traits(name, _CONTEXT_TOKENS, "schema", tiny=file is None))
+
+
+def default_path(settings: Settings) -> Path:
+    folder = settings.cache_dir or user_cache_path("afterwit")
+    return folder / f"{DEFAULT_REPO.split('/')[1]}.q8_0.gguf"
+
+
+def _default_file(settings: Settings) -> Path:
+    target = default_path(settings)
+    if target.exists():
+        return target
+    from filelock import FileLock
+
+    from afterwit.models.gguf_conversion import SOURCE_FILES, convert
+
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(target.with_suffix(".lock")):
+            if not target.exists():
+                folder = hub.fetch(DEFAULT_REPO, SOURCE_FILES, allowed=settings.downloads)[0].parent
+                hub.say(f"Converting it for llama.cpp, once: {target}")
+                convert(folder, target)
+    except OSError as error:
+        raise ModelError(f"Cannot write {target}: {error}. Set AFTERWIT_CACHE_DIR.") from None
+    return target
+
+
+def _named_file(file: str, settings: Settings) -> Path:
+    for path in (Path(file).expanduser(), Path("/", file)):
+        if path.is_file():
+            return path
+    parts = file.split("/")
+    if len(parts) < 3 or file.startswith(("/", ".", "~")):
+        raise InputError(f"There is no model file {file}.")
+    return hub.fetch("/".join(parts[:2]), ["/".join(parts[2:])], allowed=settings.downloads)[0]
+
+
+def _start(path: Path, settings: Settings) -> tuple[Any, Endpoint]:
+    import xllamacpp
+
+    key = secrets.token_urlsafe(32)
+    options = xllamacpp.CommonParams()
+    options.model.path = str(path)
+    options.model_alias = {"local"}
+    options.n_ctx = _CONTEXT_TOKENS * _SLOTS
+    options.n_parallel = _SLOTS
+    options.cpuparams.n_threads = options.cpuparams_batch.n_threads = _threads()
+    options.cache_ram_mib = 512
+    options.verbosity = 0
+    options.ui = False
+    options.api_keys = [key]
+    # A socket in a private folder is no port at all; where there is none, the key guards the port.
+    folder = tempfile.mkdtemp(prefix="afterwit-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    socket = f"{folder}/model.sock"
+    use_socket = os.name == "posix" and len(socket) < _LONGEST_SOCKET_PATH
+    options.hostnames = [socket if use_socket else "127.0.0.1"]
+    try:
+        server = xllamacpp.Server(options)
+    except RuntimeError as error:
+        raise ModelError(f"llama.cpp cannot load {path}: {error}. Is the file whole?") from None
+    address = "http://localhost" if use_socket else server.listening_address
+    provider = Provider(name="local", base_url=f"{address}/v1", structured="schema")
+    return server, Endpoint(
+        provider, key, settings.model_timeout, 0, socket if use_socket else None
+    )
+
+
+def _threads() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, 8)

@@ -1,0 +1,43 @@
+"""The one settings object, read once at the edge. Each section is documented where it stands."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from afterwit.errors import InputError
+from afterwit.settings.actions import ActionSettings
+from afterwit.settings.assistant import AssistantSettings
+from afterwit.settings.core import CoreSettings
+from afterwit.settings.deployment import DeploymentSettings
+from afterwit.settings.server import ServerSettings
+from afterwit.settings.tutor import TutorSettings
+
+
+class Settings(
+    DeploymentSettings,
+    ServerSettings,
+    TutorSettings,
+    AssistantSettings,
+    ActionSettings,
+    CoreSettings,
+):
+    """Keyword arguments outrank the environment, which outranks the defaults."""
+
+    def __init__(self, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name = ".".join(str(part) for part in problem["loc"])
+            unknown = problem["type"] == "extra_forbidden"
+            cause = "there is no such setting" if unknown else problem["msg"]
+            raise InputError(f"Setting '{name}' is not usable: {cause}.") from None
+
+
+def settings_from(given: Settings | Mapping[str, Any] | None, **overrides: Any) -> Settings:
+    """The given settings, with every override that is not None."""
+    chosen = {name: value for name, value in overrides.items() if value is not None}
+    if isinstance(given, Settings):
+        return given.model_copy(update=chosen)
+    return Settings(**{**(given or {}), **chosen})

@@ -1,0 +1,109 @@
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, SecretStr
+
+from afterwit.settings.section import Section
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0)]
+
+
+class CoreSettings(Section):
+    """Settings of the store, the models and the learning loop."""
+
+    store: str | None = Field(default=None, repr=False)
+    """A file, `:memory:` or a `postgresql://` URL. Unset: one file in your data folder."""
+    space: str = "default"
+    """Whose data this is."""
+    model: str | None = None
+    """`provider/name`, `local`, `local/<file>.gguf` or `none`."""
+    base_url: str | None = None
+    """An OpenAI-compatible service. `model` is then a name at that service."""
+    api_key: SecretStr | None = None
+    """The key for `base_url`."""
+    models_file: Path | None = None
+    """Your additions to the provider table. Unset: `models.json` in your config folder."""
+    model_timeout: Positive = 120
+    """Seconds to wait for a model."""
+    model_retries: Count = 2
+    """Retries of a request that failed for a passing reason."""
+    context_tokens: Annotated[int, Field(ge=1024)] = 32_000
+    """The context that a remote model is assumed to have."""
+    embedder: str = "local"
+    """`local` (English only), `provider/name`, a name at `embedder_base_url`, or `none`."""
+    embedder_base_url: str | None = None
+    """An OpenAI-compatible embedding service."""
+    embedder_api_key: SecretStr | None = None
+    """The key for `embedder_base_url`."""
+    downloads: bool = True
+    """Whether a missing local model may be fetched from the model hub."""
+    cache_dir: Path | None = None
+    """Where the converted local model is kept. Unset: your cache folder."""
+
+    prompt_budget: Annotated[int, Field(ge=50)] = 2000
+    """Tokens of guidance that one recall may add."""
+    max_lessons: Count = 5
+    """Lessons in a prompt, besides the pinned ones."""
+    max_examples: Count = 5
+    """Examples in a prompt."""
+    max_comments: Count = 3
+    """Comments in a prompt."""
+    max_facts: Count = 5
+    """Facts in a prompt."""
+    min_similarity: Share = 0.25
+    """How like the task a comment or a fact must be to be recalled."""
+    example_score: Share = 0.9
+    """An output with this score or more becomes an example."""
+    model_scored_examples: bool = True
+    """Whether an output that only a model scored can become an example."""
+    similarity_weight: Share = 0.9
+    """The part of an example's rank that comes from its likeness to the task."""
+    recency_weight: Share = 0.05
+    """The part that comes from its age."""
+    quality_weight: Share = 0.05
+    """The part that comes from its score and who gave it."""
+    recency_days: Positive = 30
+    """Days over which an example's recency fades."""
+
+    failure_score: Share = 0.6
+    """The curator reads episodes scored below this."""
+    success_score: Share = 0.9
+    """The curator reads a sample of the episodes scored above this."""
+    success_sample: Share = 0.05
+    """The size of that sample."""
+    curation_batch: Annotated[int, Field(ge=1)] = 8
+    """Episodes in one call of the curator."""
+    curation_budget: Count = 120
+    """Calls an hour that the curator may make for one space. 0 turns it off."""
+    curator_model: str | None = None
+    """Another model for the curator and for reflection."""
+    extract_facts: bool = False
+    """Whether the curator also notes facts from the episodes that it reads."""
+    review: bool = False
+    """Whether every change that a model makes waits for a person."""
+
+    trials: bool = True
+    """Whether lessons are withheld at random to measure their effect."""
+    seed: int | None = None
+    """Makes the coins of a run reproducible."""
+    feedback_window: Positive = 86_400
+    """Seconds for which evidence waits for an ungraded episode."""
+    feedback_window_episodes: Annotated[int, Field(ge=1)] = 200
+    """It also stops waiting once this many newer episodes exist."""
+    control_share: Share | dict[str, Share] = 0.0
+    """The share of episodes that get only pinned lessons: one number, or one for each kind."""
+    reuse: Annotated[float, Field(gt=0, le=1)] | None = None
+    """The precision, such as 0.97, at which `known_answer` is offered. Unset: never."""
+    reuse_audit: Share = 0.02
+    """The share of known answers held back, so that the agent is still heard and graded."""
+
+    reflect_at: Annotated[str, Field(pattern=r"^(([01]?\d|2[0-3]):[0-5]\d|off)$")] = "03:00"
+    """Local time of the nightly reflection, or `off`."""
+    reflection_budget: Count = 100
+    """Model calls that one reflection may make."""
+    fact_days: Positive = 180
+    """Reflection archives an extracted fact that was not recalled for this many days."""
+    retention_days: Positive | None = None
+    """Reflection removes episodes older than this. What was learned, and evidence, stay."""

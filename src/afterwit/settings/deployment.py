@@ -1,0 +1,5 @@
+from afterwit.settings.section import Section
+
+
+class DeploymentSettings(Section):
+    """Settings of a deployment."""

@@ -1,0 +1,1 @@
+"""The schema, its migrations, the job queue and the search index."""

@@ -1,0 +1,274 @@
+"""The connection to SQLite or PostgreSQL, and its transactions.
+
+A transaction belongs to its thread: statements inside `with db.write():` join it, however deep
+in the services they run. A statement outside one runs by itself.
+"""
+
+import json
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_data_path
+from sqlalchemy import Connection, Engine, Executable, Row, Table, create_engine, event, exc, text
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.engine import URL, make_url
+from sqlalchemy.pool import StaticPool
+
+from afterwit.errors import InputError, MissingExtraError, StoreError
+from afterwit.text.redaction import redact
+from afterwit.text.tokens import clip
+
+AnyRow = Row[*tuple[Any, ...]]
+Parameters = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
+
+MEMORY = ":memory:"
+_BUSY_SECONDS = 30
+_LOCK_SPACE = text("SELECT pg_advisory_xact_lock(hashtextextended(:space, 0))")
+_to_json = partial(json.dumps, ensure_ascii=False, separators=(",", ":"))
+
+
+def default_store() -> Path:
+    return user_data_path("afterwit") / "afterwit.db"
+
+
+class _ThreadState(threading.local):
+    def __init__(self) -> None:
+        self.connection: Connection | None = None
+        self.writing = False
+        self.after_commit: list[Callable[[], object]] = []
+        self.after_rollback: list[Callable[[], object]] = []
+
+
+class Database:
+    def __init__(self, store: str | None) -> None:
+        store = store or str(default_store())
+        self.is_postgres = store.startswith(("postgresql://", "postgres://", "postgresql+"))
+        if "://" in store and not self.is_postgres:
+            raise InputError("A store is a file, ':memory:' or a postgresql:// URL.")
+        self.path = None if self.is_postgres or store == MEMORY else Path(store).expanduser()
+        self.location = redact(store)
+        self.engine = _postgres_engine(store) if self.is_postgres else _sqlite_engine(self.path)
+        self._state = _ThreadState()
+        self._closed = False
+        # Threads queue here: SQLite's own waiting polls, and so wastes most of the time.
+        self._write_lock = nullcontext() if self.is_postgres else threading.RLock()
+        # All threads share the one connection of a store in memory.
+        self._read_lock = self._write_lock if store == MEMORY else nullcontext()
+
+    @property
+    def in_transaction(self) -> bool:
+        return self._state.writing
+
+    def read(self) -> AbstractContextManager[Connection]:
+        """Holds one connection for the statements inside."""
+        connection = self._state.connection
+        return self._connect() if connection is None else nullcontext(connection)
+
+    @contextmanager
+    def write(self, space: str | None = None, *, durable: bool = True) -> Iterator[Connection]:
+        """One transaction, or part of the one that is open.
+
+        Writers that name the same `space` take turns, on PostgreSQL as on SQLite, so that what
+        they read stays true until they commit. `durable=False` skips the wait for the disk: such
+        a write survives a killed process, but not a power cut.
+        """
+        state = self._state
+        if state.writing and state.connection is not None:
+            self._lock_space(state.connection, space)
+            yield state.connection
+            return
+        with self._write_lock, self.read() as connection:
+            self._begin(connection, durable)
+            state.writing = True
+            try:
+                self._lock_space(connection, space)
+                yield connection
+                self._end(connection, "COMMIT")
+                callbacks = state.after_commit
+            except BaseException:
+                for callback in state.after_rollback:
+                    callback()
+                self._end(connection, "ROLLBACK")
+                raise
+            finally:
+                state.writing, state.after_commit, state.after_rollback = False, [], []
+        for callback in callbacks:
+            callback()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Reads inside see the store as of one moment, and hold up no writer."""
+        begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" if self.is_postgres else "BEGIN"
+        with self.read() as connection:
+            connection.exec_driver_sql(begin)
+            try:
+                yield
+            finally:
+                self._end(connection, "ROLLBACK")
+
+    def after_commit(self, callback: Callable[[], object]) -> None:
+        if not self._state.writing:
+            callback()
+        elif callback not in self._state.after_commit:
+            self._state.after_commit.append(callback)
+
+    def after_rollback(self, callback: Callable[[], object]) -> None:
+        if self._state.writing:
+            self._state.after_rollback.append(callback)
+
+    def rows(self, statement: Executable, parameters: Parameters = None) -> Sequence[AnyRow]:
+        with self.read() as connection:
+            return connection.execute(statement, parameters).all()
+
+    def first(self, statement: Executable, parameters: Parameters = None) -> AnyRow | None:
+        with self.read() as connection:
+            return connection.execute(statement, parameters).first()
+
+    def scalar(self, statement: Executable, parameters: Parameters = None) -> Any:
+        with self.read() as connection:
+            return connection.execute(statement, parameters).scalar()
+
+    def execute(self, statement: Executable, parameters: Parameters = None) -> int:
+        """Run a statement that writes. Returns the number of rows that it changed."""
+        if self._state.writing and self._state.connection is not None:
+            return self._state.connection.execute(statement, parameters).rowcount
+        with self.write() as connection:
+            return connection.execute(statement, parameters).rowcount
+
+    def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
+        """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
+        return postgresql.insert(table) if self.is_postgres else sqlite.insert(table)
+
+    def scrub(self) -> None:
+        """After the commit, clear deleted content from SQLite's write-ahead log too."""
+        if self.path is not None:
+            self.after_commit(self._truncate_log)
+
+    def close(self) -> None:
+        self._closed = True
+        self.engine.dispose()
+
+    @contextmanager
+    def _connect(self) -> Iterator[Connection]:
+        if self._closed:
+            raise StoreError("This store was closed. Open a new Learner.")
+        try:
+            with self._read_lock, self.engine.connect() as connection:
+                self._state.connection = connection
+                try:
+                    yield connection
+                finally:
+                    self._state.connection = None
+        except (exc.IntegrityError, exc.ProgrammingError):
+            raise
+        except (exc.DBAPIError, exc.TimeoutError, sqlite3.DatabaseError) as error:
+            raise self._explain(getattr(error, "orig", error)) from error
+
+    def _begin(self, connection: Connection, durable: bool) -> None:
+        if self.is_postgres:
+            connection.exec_driver_sql("BEGIN")
+            if not durable:
+                connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
+            return
+        driver: Any = connection.connection.driver_connection
+        driver.execute("PRAGMA synchronous = FULL" if durable else "PRAGMA synchronous = NORMAL")
+        driver.execute("BEGIN IMMEDIATE")
+
+    def _end(self, connection: Connection, verb: str) -> None:
+        if verb == "ROLLBACK" and connection.invalidated:
+            return
+        if self.is_postgres:
+            connection.exec_driver_sql(verb)
+            return
+        driver: Any = connection.connection.driver_connection
+        # SQLite rolls back by itself when the disk is full.
+        if verb == "COMMIT" or driver.in_transaction:
+            driver.execute(verb)
+
+    def _lock_space(self, connection: Connection, space: str | None) -> None:
+        if self.is_postgres and space is not None:
+            connection.execute(_LOCK_SPACE, {"space": space})
+
+    def _truncate_log(self) -> None:
+        with self._write_lock, self.read() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+
+    def _explain(self, error: BaseException) -> StoreError:
+        cause = clip(redact(str(error)).strip().partition("\n")[0], 300)
+        cures = {
+            "full": "Free some space; nothing that was saved is lost.",
+            "disk i/o": "Check the disk and its free space.",
+            "malformed": "The file is damaged: restore a backup, and keep this file.",
+            "not a database": "Name another file, or restore a backup.",
+            "locked": "Another program has held it for too long.",
+            "readonly": "Check the permissions of the file and its folder.",
+            "unable to open": "Check the path and its permissions.",
+            "connection": "Check that the server is up, and the URL.",
+        }
+        cure = next((cure for sign, cure in cures.items() if sign in cause.lower()), "")
+        return StoreError(f"The store {self.location} failed: {cause}. {cure}".strip())
+
+
+def _postgres_engine(store: str) -> Engine:
+    if find_spec("psycopg") is None:
+        raise MissingExtraError("postgres", "A PostgreSQL store")
+    try:
+        url = make_url(store).set(drivername="postgresql+psycopg")
+    except (exc.ArgumentError, ValueError):
+        raise InputError("The store's URL is not postgresql://user@host:port/database.") from None
+    return create_engine(
+        url,
+        isolation_level="AUTOCOMMIT",
+        pool_size=10,
+        max_overflow=10,
+        pool_pre_ping=True,
+        connect_args={"connect_timeout": 10},
+        json_serializer=_to_json,
+        hide_parameters=True,
+    )
+
+
+def _sqlite_engine(path: Path | None) -> Engine:
+    if path is not None:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if not path.exists():
+                path.touch(mode=0o600)
+        except OSError as error:
+            raise StoreError(f"Cannot create the store {path}: {error.strerror}.") from None
+    pool = {"pool_size": 8, "max_overflow": -1, "pool_use_lifo": True}
+    engine = create_engine(
+        URL.create("sqlite", database=str(path.absolute()) if path else MEMORY),
+        connect_args={
+            "timeout": _BUSY_SECONDS,
+            "check_same_thread": False,
+            "isolation_level": None,
+        },
+        json_serializer=_to_json,
+        hide_parameters=True,
+        **(pool if path else {"poolclass": StaticPool}),
+    )
+    event.listen(engine, "connect", _prepare_sqlite)
+    return engine
+
+
+def _prepare_sqlite(driver: sqlite3.Connection, _record: object) -> None:
+    driver.execute("PRAGMA secure_delete = ON")
+    driver.execute("PRAGMA foreign_keys = ON")
+    # Switching to WAL ignores the busy time-out, so processes that start together must retry.
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            driver.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if "locked" not in str(error) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)

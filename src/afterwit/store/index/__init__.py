@@ -1,0 +1,1 @@
+"""The one search index, for lessons, examples, comments, facts, episodes and book passages."""

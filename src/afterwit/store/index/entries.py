@@ -1,0 +1,236 @@
+"""A space's index: writing its entries and searching them. It knows no embedder, only stamps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any
+
+from sqlalchemy import Executable, bindparam, func, select
+from sqlalchemy.dialects import postgresql, sqlite
+
+from afterwit.store.database import AnyRow, Database
+from afterwit.store.ids import new_id
+from afterwit.store.index.fusion import by_similarity
+from afterwit.store.index.search import Candidate, Hit, Query, Searcher, State, Where
+from afterwit.store.jobs import Jobs
+from afterwit.store.rows import Condition, batches
+from afterwit.store.tables.shared import index_entries as table
+from afterwit.store.tables.shared import spaces
+from afterwit.text.tokens import terms
+
+EMBED_JOB = "embed"
+MAX_INDEXED_CHARACTERS = 8000
+EVERYWHERE = Where()
+_MIN_CANDIDATES = 20
+
+_STATE = select(*spaces.c["epoch", "sequence", "embedder"]).where(
+    spaces.c.space == bindparam("space")
+)
+_NEXT = (
+    spaces.update()
+    .where(spaces.c.space == bindparam("name"))
+    .values(sequence=spaces.c.sequence + 1)
+    .returning(*spaces.c["epoch", "sequence", "embedder"])
+)
+_EMPTIED = {"removed": True, "text": "", "terms": ""} | dict.fromkeys(
+    ("vector", "kind", "scope", "section", "episode_id")
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    collection: str
+    item: str
+    text: str
+    """What is embedded, and searched by keywords."""
+    also: str = ""
+    """More text, for keywords only."""
+    part: str = ""
+    """Tells apart several entries of one item."""
+    kind: str | None = None
+    scope: str | None = None
+    section: str | None = None
+    episode_id: str | None = None
+    """The entry is erased with this episode."""
+    vector: bytes | None = None
+    embedder: str | None = None
+    """The stamp that came with `vector`. Without the space's stamp, it is embedded later."""
+
+
+@cache
+def _upsert(is_postgres: bool) -> Executable:
+    insert = postgresql.insert(table) if is_postgres else sqlite.insert(table)
+    values = {
+        column.name: column
+        for column in insert.excluded
+        if column.name not in table.primary_key.columns
+    }
+    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)
+
+
+class Index:
+    def __init__(self, db: Database, space: str, searcher: Searcher, jobs: Jobs) -> None:
+        self._db, self._space, self._searcher, self._jobs = db, space, searcher, jobs
+        self._in_space = table.c.space == space
+
+    def state(self) -> State:
+        row = self._db.first(_STATE, {"space": self._space})
+        return State(*row) if row else State("", 0, None)
+
+    def search(
+        self,
+        collection: str,
+        query: Query,
+        where: Where = EVERYWHERE,
+        limit: int = 5,
+        state: State | None = None,
+    ) -> list[Hit]:
+        """The most similar items. Several searches in a row may share one `state`."""
+        found = self.candidates(collection, query, where, max(limit, _MIN_CANDIDATES), state)
+        return by_similarity(found, query)[:limit]
+
+    def candidates(
+        self, collection: str, query: Query, where: Where, limit: int, state: State | None = None
+    ) -> list[Candidate]:
+        state = state or self.state()
+        if query.vector is not None and (query.embedder != state.embedder or not query.trust):
+            query = replace(query, vector=None)
+        return self._searcher.candidates(self._space, state, collection, query, where, limit)
+
+    def put(self, entries: Sequence[Entry]) -> None:
+        """Add or replace entries. They are found by keywords at once; a job embeds those that
+        come without a vector."""
+        if not entries:
+            return
+        rows = [self._row(entry) for entry in entries]
+        with self._db.write(self._space):
+            state = self._advance()
+            for row, entry in zip(rows, entries, strict=True):
+                row["sequence"] = state.sequence
+                row["vector"] = entry.vector if entry.embedder == state.embedder else None
+            self._db.execute(_upsert(self._db.is_postgres), rows)
+            if any(row["vector"] is None for row in rows):
+                self._jobs.add(EMBED_JOB, needs="embedder")
+
+    def relabel(self, collection: str, item: str, **labels: str | None) -> None:
+        """Change the `kind`, `scope` or `section` of an item's entries."""
+        self._change(table.c.collection == collection, table.c.item == item, **labels)
+
+    def remove(self, collection: str, items: Sequence[str]) -> None:
+        for batch in batches(items):
+            self._change(table.c.collection == collection, table.c.item.in_(batch), **_EMPTIED)
+
+    def remove_collection(self, collection: str) -> None:
+        self._change(table.c.collection == collection, **_EMPTIED)
+        self._db.after_commit(partial(self._searcher.release, self._space, collection))
+
+    def remove_derived(self, *, scope: str | None = None, episodes: Sequence[str] = ()) -> None:
+        if scope is not None:
+            self._change(table.c.scope == scope, **_EMPTIED)
+        for batch in batches(episodes, 10_000):
+            self._change(table.c.episode_id.in_(batch), **_EMPTIED)
+
+    def vectors(self, collection: str, items: Sequence[str]) -> dict[str, bytes]:
+        """The packed vector of each item's main entry, where it has one."""
+        wanted = select(table.c.item, table.c.vector).where(
+            self._in_space,
+            table.c.collection == collection,
+            table.c.part == "",
+            table.c.vector.is_not(None),
+        )
+        return {
+            row.item: row.vector
+            for batch in batches(items)
+            for row in self._db.rows(wanted.where(table.c.item.in_(batch)))
+        }
+
+    def embedded_sample(self, limit: int) -> Sequence[AnyRow]:
+        has_vector = table.c.vector.is_not(None)
+        sample = select(table.c.text, table.c.vector).where(self._in_space, has_vector)
+        return self._db.rows(sample.limit(limit))
+
+    def unembedded(self, limit: int, collection: str | None = None) -> Sequence[AnyRow]:
+        columns = table.c["collection", "item", "part", "text"]
+        return self._db.rows(select(*columns).where(*self._unembedded(collection)).limit(limit))
+
+    def count_unembedded(self, collection: str | None = None) -> int:
+        return int(self._db.scalar(select(func.count()).where(*self._unembedded(collection))))
+
+    def set_vectors(self, rows: Sequence[AnyRow], vectors: Sequence[bytes], stamp: str) -> None:
+        """Give vectors to rows of `unembedded`, unless their text or the embedder has changed."""
+        names = ("collection", "item", "part", "text")
+        same = [table.c[name] == bindparam(f"_{name}") for name in names]
+        with self._db.write(self._space):
+            state = self._advance()
+            if rows and state.embedder == stamp:
+                self._db.execute(
+                    table.update().where(self._in_space, ~table.c.removed, *same),
+                    [
+                        {f"_{name}": getattr(row, name) for name in names}
+                        | {"vector": vector, "sequence": state.sequence}
+                        for row, vector in zip(rows, vectors, strict=True)
+                    ],
+                )
+
+    def adopt(self, stamp: str) -> None:
+        """Make this the space's embedder, and drop the vectors of any other."""
+        with self._db.write(self._space):
+            self._change(table.c.vector.is_not(None), vector=None)
+            self._new_epoch(embedder=stamp)
+
+    def imported(self) -> None:
+        """Announce rows that were copied into the table from an export."""
+        self._change()
+        self._new_epoch()
+        self._jobs.add(EMBED_JOB, needs="embedder")
+
+    def compact(self) -> None:
+        """Drop the traces of removed entries, if there are many. Every process then reloads."""
+        removed = (self._in_space, table.c.removed)
+        with self._db.write(self._space):
+            if self._db.scalar(select(func.count()).where(*removed)) > 1000:
+                self._db.execute(table.delete().where(*removed))
+                self._new_epoch()
+
+    def _row(self, entry: Entry) -> dict[str, Any]:
+        text = entry.text[:MAX_INDEXED_CHARACTERS]
+        return {
+            "space": self._space,
+            "collection": entry.collection,
+            "item": entry.item,
+            "part": entry.part,
+            "removed": False,
+            "kind": entry.kind,
+            "scope": entry.scope,
+            "section": entry.section,
+            "episode_id": entry.episode_id,
+            "terms": " ".join(terms(f"{text} {entry.also[:MAX_INDEXED_CHARACTERS]}")),
+            "text": text,
+        }
+
+    def _unembedded(self, collection: str | None) -> list[Condition]:
+        conditions = [self._in_space, table.c.vector.is_(None), ~table.c.removed]
+        return conditions if collection is None else [*conditions, table.c.collection == collection]
+
+    def _change(self, *conditions: Condition, **values: Any) -> None:
+        with self._db.write(self._space):
+            update = table.update().where(self._in_space, ~table.c.removed, *conditions)
+            self._db.execute(update.values(**values, sequence=self._advance().sequence))
+
+    def _advance(self) -> State:
+        """Take the space's next number. Its row stays locked, so numbers commit in order."""
+        if row := self._db.first(_NEXT, {"name": self._space}):
+            return State(*row)
+        state = State(new_id(), 1, None)
+        self._db.execute(spaces.insert(), {"space": self._space, **state._asdict()})
+        return state
+
+    def _new_epoch(self, **values: Any) -> None:
+        self._db.execute(
+            spaces.update().where(spaces.c.space == self._space).values(epoch=new_id(), **values)
+        )
+
+
+def space_names(db: Database) -> list[str]:
+    """The spaces in which something was learned."""
+    return [row.space for row in db.rows(select(spaces.c.space).order_by(spaces.c.space))]

@@ -1,0 +1,73 @@
+"""Searches in this process, catching up with the store by its sequence numbers."""
+
+import threading
+from collections import OrderedDict
+from dataclasses import dataclass, field
+from functools import partial
+
+from sqlalchemy import bindparam, select
+
+from afterwit.store.database import Database
+from afterwit.store.index.partition import Partition
+from afterwit.store.index.search import Candidate, Query, State, Where
+from afterwit.store.tables.shared import index_entries as entries
+
+_CHANGES = select(
+    *entries.c["item", "part", "removed", "kind", "scope", "section", "terms", "vector"]
+).where(
+    entries.c.space == bindparam("space"),
+    entries.c.collection == bindparam("collection"),
+    entries.c.sequence > bindparam("after"),
+)
+_LOAD_ROWS = 20_000
+_MAX_HELD_ENTRIES = 500_000
+_MAX_HELD_COLLECTIONS = 2000
+
+
+@dataclass
+class _Slot:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    partition: Partition = field(default_factory=lambda: Partition(""))
+
+
+class InProcessSearcher:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._slots: OrderedDict[tuple[str, str], _Slot] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def candidates(
+        self, space: str, state: State, collection: str, query: Query, where: Where, limit: int
+    ) -> list[Candidate]:
+        slot = self._slot(space, collection)
+        # The connection first, then the lock: the same order as in a transaction.
+        with self._db.read() as connection, slot.lock:
+            if slot.partition.epoch != state.epoch or slot.partition.mostly_dead:
+                slot.partition = Partition(state.epoch)
+            partition = slot.partition
+            if partition.sequence < state.sequence:
+                self._db.after_rollback(partial(self.release, space, collection))
+                wanted = {"space": space, "collection": collection, "after": partition.sequence}
+                for rows in connection.execute(_CHANGES, wanted).partitions(_LOAD_ROWS):
+                    partition.apply(rows)
+                partition.sequence = state.sequence
+            return partition.candidates(query, where, limit)
+
+    def release(self, space: str, collection: str | None = None) -> None:
+        with self._lock:
+            for key in [key for key in self._slots if key[0] == space]:
+                if collection in (None, key[1]):
+                    del self._slots[key]
+
+    def _slot(self, space: str, collection: str) -> _Slot:
+        key = (space, collection)
+        with self._lock:
+            if key in self._slots:
+                self._slots.move_to_end(key)
+                return self._slots[key]
+            held = sum(len(slot.partition) for slot in self._slots.values())
+            while len(self._slots) > 8 and (
+                held > _MAX_HELD_ENTRIES or len(self._slots) >= _MAX_HELD_COLLECTIONS
+            ):
+                held -= len(self._slots.popitem(last=False)[1].partition)
+            return self._slots.setdefault(key, _Slot())

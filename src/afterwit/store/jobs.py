@@ -1,0 +1,231 @@
+"""The job queue. Jobs survive a crash, are leased to one worker, and apply their result once."""
+
+import os
+import socket
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from typing import Any, Literal
+
+from sqlalchemy import Executable, case
+from sqlalchemy.dialects import postgresql, sqlite
+
+from afterwit.store.database import AnyRow, Database
+from afterwit.store.ids import digest, new_id
+from afterwit.store.rows import Condition, Rows, moment
+from afterwit.store.tables.shared import jobs
+from afterwit.text.redaction import redact
+from afterwit.text.tokens import clip
+
+Needs = Literal["nothing", "chat", "embedder"]
+
+MAX_FAILURES = 5
+LEASE_SECONDS = 20.0
+_FIRST_BACK_OFF_SECONDS = 5.0
+
+
+class LeaseLostError(Exception):
+    """The job was erased or another worker took it, so this worker's result is dropped."""
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+    name: str
+    status: Literal["waiting", "running", "failed"]
+    needs: Needs
+    scheduled: bool
+    failures: int
+    cause: str | None
+    run_at: datetime
+
+
+@cache
+def _request(is_postgres: bool) -> Executable:
+    insert = postgresql.insert(jobs) if is_postgres else sqlite.insert(jobs)
+    gave_up = jobs.c.failures >= MAX_FAILURES
+    return insert.on_conflict_do_update(
+        index_elements=["space", "id"],
+        set_={
+            "payload": insert.excluded.payload,
+            "requests": jobs.c.requests + 1,
+            # New work earns a failed job one more try.
+            "failures": case((gave_up, MAX_FAILURES - 1), else_=jobs.c.failures),
+        },
+    )
+
+
+class Jobs:
+    """The jobs of one space."""
+
+    def __init__(self, db: Database, space: str, wake: Callable[[], None]) -> None:
+        self._db, self._space, self._wake = db, space, wake
+        self._rows = Rows(db, space, jobs, "job")
+
+    def add(
+        self,
+        name: str,
+        payload: dict[str, Any] | None = None,
+        *,
+        key: str = "",
+        needs: Needs = "nothing",
+        scope: str | None = None,
+        delay: float = 0,
+    ) -> None:
+        """Ask for a job, in the caller's transaction. Requests with one name, key and scope
+        become one job, which runs again if it is asked for while it runs."""
+        row = self._row(name, key, scope, time.time() + delay)
+        row |= {"payload": payload or {}, "needs": needs}
+        self._db.execute(_request(self._db.is_postgres), row)
+        if not delay:
+            self._db.after_commit(self._wake)
+
+    def schedule(self, name: str, at: float) -> None:
+        """Have a job run at a time and no sooner. One that is due earlier stands."""
+        row = self._row(name, "", None, at) | {"scheduled": True}
+        stored = self._rows.find(row["id"])
+        if stored is None:
+            self._db.execute(self._db.insert(jobs).on_conflict_do_nothing(), row)
+        elif stored.run_at > at:
+            self._rows.update(stored.id, run_at=at)
+
+    def list(self) -> list[Job]:
+        return [_job(row) for row in self._rows.newest()]
+
+    def retry(self, job_id: str) -> None:
+        self._rows.update(self._rows.get(job_id).id, failures=0, run_at=time.time())
+        self._db.after_commit(self._wake)
+
+    def _row(self, name: str, key: str, scope: str | None, run_at: float) -> dict[str, Any]:
+        return {
+            "space": self._space,
+            "id": f"{name}-{digest(key, scope)[:16]}",
+            "created_at": time.time(),
+            "name": name,
+            "payload": {},
+            "scope": scope,
+            "needs": "nothing",
+            "scheduled": False,
+            "run_at": run_at,
+            "requests": 1,
+            "failures": 0,
+            "lease_until": 0,
+        }
+
+
+def _job(row: AnyRow) -> Job:
+    running = row.holder is not None and row.lease_until > time.time()
+    return Job(
+        row.id,
+        row.name,
+        "failed" if row.failures >= MAX_FAILURES else "running" if running else "waiting",
+        row.needs,
+        row.scheduled,
+        row.failures,
+        row.cause,
+        moment(row.run_at),
+    )
+
+
+class Lease:
+    """One worker's hold on one job."""
+
+    def __init__(self, db: Database, row: AnyRow, holder: str) -> None:
+        self.space: str = row.space
+        self.id: str = row.id
+        self.name: str = row.name
+        self.payload: dict[str, Any] = row.payload
+        self.scope: str | None = row.scope
+        self.is_last_try: bool = row.failures >= MAX_FAILURES - 1
+        self.finished = False
+        self._db, self._row = db, row
+        self._rows = Rows(db, row.space, jobs, "job")
+        self._held = (jobs.c.id == row.id, jobs.c.holder == holder)
+
+    @contextmanager
+    def step(self) -> Iterator[None]:
+        """A transaction that commits only while the lease holds."""
+        with self._db.write(self.space):
+            if not self.renew():
+                raise LeaseLostError
+            yield
+
+    @contextmanager
+    def finishing(self) -> Iterator[None]:
+        """The last step: its result and the end of the job commit together."""
+        with self.step():
+            yield
+            unchanged = jobs.c.requests == self._row.requests
+            if not self._rows.delete_where(*self._held, unchanged):
+                self._release(failures=0, cause=None, run_at=time.time())
+        self.finished = True
+
+    def renew(self) -> bool:
+        return self._rows.update_where(*self._held, lease_until=time.time() + LEASE_SECONDS) > 0
+
+    def wait(self, seconds: float, cause: str | None = None) -> None:
+        """Give the job back for later. Waiting is not failing."""
+        self._release(run_at=time.time() + seconds, cause=cause)
+        self.finished = True
+
+    def fail(self, cause: str) -> None:
+        back_off = _FIRST_BACK_OFF_SECONDS * 4**self._row.failures
+        self._release(
+            failures=self._row.failures + 1,
+            cause=clip(redact(cause), 500),
+            run_at=time.time() + back_off,
+        )
+
+    def _release(self, **values: Any) -> None:
+        self._rows.update_where(*self._held, holder=None, lease_until=0, **values)
+
+
+def lease_next(
+    db: Database,
+    *,
+    names: Collection[str],
+    needs: Collection[Needs],
+    space: str | None,
+    at_once: bool = False,
+    skip: Collection[str] = (),
+) -> Lease | None:
+    """Take the job that has waited longest among those that this worker can serve.
+
+    `at_once` also takes jobs that are only delayed or backing off.
+    """
+    now = time.time()
+    due: Condition = jobs.c.run_at <= now
+    servable = [
+        jobs.c.name.in_(list(names)),
+        jobs.c.needs.in_(list(needs)),
+        jobs.c.failures < MAX_FAILURES,
+        jobs.c.id.not_in(list(skip)),
+        due | ~jobs.c.scheduled if at_once else due,
+        *([] if space is None else [jobs.c.space == space]),
+    ]
+    for row in db.rows(jobs.select().where(*servable).order_by(jobs.c.run_at).limit(50)):
+        if row.holder and row.lease_until > now and not _has_died(row.holder):
+            continue
+        holder = f"{socket.gethostname()} {os.getpid()} {new_id()}"
+        as_seen = (jobs.c.space == row.space, jobs.c.id == row.id, jobs.c.holder == row.holder)
+        take = jobs.update().where(*as_seen, *servable)
+        take = take.values(holder=holder, lease_until=now + LEASE_SECONDS).returning(jobs)
+        with db.write(durable=False):
+            if (taken := db.first(take)) is not None:
+                return Lease(db, taken, holder)
+    return None
+
+
+def _has_died(holder: str) -> bool:
+    """Spares the wait for a lease to run out. A wrong guess is safe: only one holder commits."""
+    host, process, _ = holder.rsplit(" ", 2)
+    if os.name != "posix" or host != socket.gethostname():
+        return False
+    try:
+        os.kill(int(process), 0)
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return False

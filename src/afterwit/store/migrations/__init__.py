@@ -1,0 +1,57 @@
+"""One append-only line of Alembic migrations. Alembic is imported only for an older store."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection, inspect, text
+
+from afterwit.errors import StoreError
+from afterwit.store.database import Database
+from afterwit.store.tables import schema
+
+if TYPE_CHECKING:
+    from alembic.config import Config
+
+REVISION = "0001"
+VERSION_TABLE = "afterwit_version"
+
+
+def bring_up_to_date(db: Database) -> None:
+    with db.read() as connection:
+        if _stored_revision(connection) == REVISION:
+            return
+    with db.write(VERSION_TABLE) as connection:
+        stored = _stored_revision(connection)
+        if stored is None:
+            _create(connection, db.location)
+        elif stored > REVISION:
+            raise StoreError(f"{db.location} was written by a newer Afterwit. Upgrade Afterwit.")
+        elif stored < REVISION:
+            from alembic import command
+
+            command.upgrade(alembic_config(connection), REVISION)
+
+
+def alembic_config(connection: Connection) -> "Config":
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
+    return config
+
+
+def _stored_revision(connection: Connection) -> str | None:
+    if not inspect(connection).has_table(VERSION_TABLE):
+        return None
+    return connection.execute(text(f"SELECT version_num FROM {VERSION_TABLE}")).scalar()
+
+
+def _create(connection: Connection, location: str) -> None:
+    if taken := sorted(set(inspect(connection).get_table_names()) & set(schema().tables)):
+        raise StoreError(
+            f"{location} is another program's database: it has a table '{taken[0]}'. "
+            "Name a store of its own."
+        )
+    schema().create_all(connection, checkfirst=False)
+    connection.execute(text(f"CREATE TABLE {VERSION_TABLE} (version_num VARCHAR(32) PRIMARY KEY)"))
+    connection.execute(text(f"INSERT INTO {VERSION_TABLE} VALUES (:head)"), {"head": REVISION})

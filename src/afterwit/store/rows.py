@@ -1,0 +1,116 @@
+"""A space's rows in one table. Every statement made here is bound to that space."""
+
+import time
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
+
+from sqlalchemy import ColumnElement, Executable, Select, Table, bindparam, func, select
+
+from afterwit.errors import NotFoundError
+from afterwit.store.database import AnyRow, Database
+from afterwit.store.ids import new_id
+from afterwit.text.redaction import redact
+
+Condition = ColumnElement[bool]
+Item = TypeVar("Item")
+
+
+def batches(items: Sequence[Item], size: int = 500) -> Iterable[Sequence[Item]]:
+    """Databases limit the number of values in one statement."""
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def matching(table: Table, **values: Any) -> list[Condition]:
+    """An equality for each filter that was given."""
+    return [table.c[name] == value for name, value in values.items() if value is not None]
+
+
+class _Statements(NamedTuple):
+    get: Executable
+    many: Executable
+    insert: Executable
+    update: Executable
+
+
+# Building a statement costs more than running it, so those on the hot paths are built once.
+@cache
+def _statements(table: Table) -> _Statements:
+    in_space = table.c.space == bindparam("_space")
+    has_id = table.c.id == bindparam("_id")
+    return _Statements(
+        table.select().where(in_space, has_id),
+        table.select().where(in_space, table.c.id.in_(bindparam("_ids", expanding=True))),
+        table.insert(),
+        table.update().where(in_space, has_id),
+    )
+
+
+class Rows:
+    """For tables made with `space_table`. `noun` names one row in messages."""
+
+    def __init__(self, db: Database, space: str, table: Table, noun: str) -> None:
+        self._db, self._space, self._table, self._noun = db, space, table, noun
+        self._statements = _statements(table)
+
+    def find(self, item_id: str) -> AnyRow | None:
+        storable = isinstance(item_id, str) and item_id.isprintable()
+        parameters = {"_space": self._space, "_id": item_id}
+        return self._db.first(self._statements.get, parameters) if storable else None
+
+    def get(self, item_id: str) -> AnyRow:
+        if (row := self.find(item_id)) is None:
+            shown = redact(str(item_id))[:60]
+            raise NotFoundError(f"There is no {self._noun} {shown!r} in the space '{self._space}'.")
+        return row
+
+    def many(self, ids: Sequence[str]) -> list[AnyRow]:
+        """The rows that exist, in the order of `ids`."""
+        found = {
+            row.id: row
+            for batch in batches(ids)
+            for row in self._db.rows(self._statements.many, {"_space": self._space, "_ids": batch})
+        }
+        return [found[item_id] for item_id in ids if item_id in found]
+
+    def select(self, *columns: Any) -> Select[*tuple[Any, ...]]:
+        return select(*(columns or [self._table])).where(self._table.c.space == self._space)
+
+    def newest(
+        self, *conditions: Condition, limit: int | None = None, offset: int = 0
+    ) -> Sequence[AnyRow]:
+        ordered = self.select().where(*conditions).order_by(self._table.c.id.desc())
+        return self._db.rows(ordered.limit(limit).offset(offset))
+
+    def ids(self, *conditions: Condition) -> list[str]:
+        statement = self.select(self._table.c.id).where(*conditions).order_by(self._table.c.id)
+        return [row.id for row in self._db.rows(statement)]
+
+    def count(self, *conditions: Condition) -> int:
+        return int(self._db.scalar(self.select(func.count()).where(*conditions)))
+
+    def add(self, **values: Any) -> str:
+        row = {"id": new_id(), "created_at": time.time(), **values, "space": self._space}
+        self._db.execute(self._statements.insert, row)
+        return str(row["id"])
+
+    def update(self, item_id: str, /, **values: Any) -> bool:
+        parameters = {"_space": self._space, "_id": item_id, **values}
+        return self._db.execute(self._statements.update, parameters) > 0
+
+    def update_where(self, *conditions: Condition, **values: Any) -> int:
+        in_space = self._table.c.space == self._space
+        return self._db.execute(self._table.update().where(in_space, *conditions).values(values))
+
+    def delete(self, ids: Sequence[str]) -> int:
+        with self._db.write():
+            return sum(self.delete_where(self._table.c.id.in_(batch)) for batch in batches(ids))
+
+    def delete_where(self, *conditions: Condition) -> int:
+        in_space = self._table.c.space == self._space
+        return self._db.execute(self._table.delete().where(in_space, *conditions))

@@ -1,0 +1,186 @@
+"""The tables of the learning core. Each is queried by the module of the same name."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+    text,
+)
+
+from afterwit.store.tables.base import Json, metadata, space_table
+
+
+def _index_where_set(name: str, column: str, *others: str) -> Index:
+    """Most rows leave the column empty, and should not pay for its index."""
+    is_set = text(f"{column} IS NOT NULL")
+    return Index(name, "space", column, *others, sqlite_where=is_set, postgresql_where=is_set)
+
+
+episodes = space_table(
+    "episodes",
+    Column("kind", Text, nullable=False),
+    Column("scope", Text),
+    Column("conversation", Text),
+    Column("external_id", Text),
+    Column("score", Double),
+    Column("score_source", Text),
+    Column("control", Boolean, nullable=False),
+    Column("untrusted", Boolean, nullable=False),
+    Column("nearest", Double, nullable=False),
+    Column("guess", Text),
+    Column("guess_confidence", Double),
+    Column("guess_right", Boolean),
+    Column("reused", Boolean, nullable=False),
+    Column("uncurated", Boolean),
+    Column("exported_at", Double),
+    Column("task", Text, nullable=False),
+    Column("output", Text),
+    Column("correction", Text),
+    Column("feedback", Json, nullable=False),
+    Column("recalled", Json, nullable=False),
+    Column("request", Json, nullable=False),
+    Column("guidance", Json),
+    Column("trace", Json),
+    Column("details", Json, nullable=False),
+    Column("embedder", Text),
+    Column("vector", LargeBinary),
+    Index("ix_episodes_kind", "space", "kind", "id"),
+    _index_where_set("ix_episodes_conversation", "conversation", "id"),
+    _index_where_set("ix_episodes_external_id", "external_id"),
+    _index_where_set("ix_episodes_uncurated", "uncurated", "id"),
+)
+
+examples = space_table(
+    "examples",
+    Column("kind", Text, nullable=False),
+    Column("scope", Text),
+    Column("input_key", Text, nullable=False),
+    Column("quality", Double, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("corrected", Boolean, nullable=False),
+    Column("archived", Boolean, nullable=False),
+    Column("episode_id", Text),
+    Column("input", Text, nullable=False),
+    Column("output", Text, nullable=False),
+    Index("ix_examples_input_key", "space", "input_key", unique=True),
+)
+
+patterns = space_table(
+    "patterns",
+    Column("kind", Text, nullable=False),
+    Column("scope", Text),
+    Column("description", Text, nullable=False),
+    Column("size", Integer, nullable=False),
+    Column("representatives", Json, nullable=False),
+)
+
+lessons = space_table(
+    "lessons",
+    Column("kind", Text),
+    Column("scope", Text),
+    Column("status", Text, nullable=False),
+    Column("type", Text, nullable=False),
+    Column("confidence", Double, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("text_key", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("replaces", Json, nullable=False),
+    Column("watcher", Text),
+    Column("details", Json, nullable=False),
+    Column("trial", Text, nullable=False),
+    Column("judged_by_evidence", Boolean, nullable=False),
+    Column("evidence", Json, nullable=False),
+    Column("replay", Json),
+    Column("uses", Integer, nullable=False),
+    Column("chance", Double, nullable=False),
+    Column("stale", Boolean),
+    Column("updated_at", Double, nullable=False),
+    Index("ix_lessons_status", "space", "status", "confidence"),
+    Index("ix_lessons_text_key", "space", "text_key"),
+    _index_where_set("ix_lessons_stale", "stale"),
+)
+
+lesson_sources = Table(
+    "lesson_sources",
+    metadata,
+    Column("space", Text, primary_key=True),
+    Column("lesson_id", Text, primary_key=True),
+    Column("episode_id", Text, primary_key=True),
+    # False where the episode only confirmed a lesson that was there already.
+    Column("wrote", Boolean, nullable=False),
+    Index("ix_lesson_sources_episode", "space", "episode_id"),
+)
+
+draws = Table(
+    "draws",
+    metadata,
+    Column("space", Text, primary_key=True),
+    # One observation: an episode, or a whole conversation.
+    Column("unit", Text, primary_key=True),
+    Column("trial", Text, primary_key=True),
+    Column("lesson_id", Text, nullable=False),
+    Column("episode_id", Text, nullable=False),
+    Column("scope", Text),
+    Column("chance", Double, nullable=False),
+    Column("applied", Boolean, nullable=False),
+    Column("baseline", Double, nullable=False),
+    Column("score", Double),
+    Column("source", Text),
+    Column("created_at", Double, nullable=False),
+    Index("ix_draws_trial", "space", "trial", "episode_id"),
+)
+
+facts = space_table(
+    "facts",
+    Column("scope", Text),
+    Column("status", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("text_key", Text, nullable=False),
+    Column("source", Text),
+    Column("episode_id", Text),
+    Column("last_used_at", Double),
+    Index("ix_facts_text_key", "space", "text_key", unique=True),
+)
+
+prompts = space_table(
+    "prompts",
+    Column("kind", Text, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("sources", Json, nullable=False),
+    Index("ix_prompts_status", "space", "status", "kind"),
+)
+
+changes = space_table(
+    "changes",
+    Column("action", Text, nullable=False),
+    Column("summary", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("scope", Text),
+    Column("evidence", Json),
+    Column("steps", Json, nullable=False),
+    Column("undone_at", Double),
+)
+
+usage = Table(
+    "usage",
+    metadata,
+    Column("space", Text, primary_key=True),
+    Column("hour", BigInteger, primary_key=True),
+    Column("purpose", Text, primary_key=True),
+    Column("model", Text, primary_key=True),
+    Column("calls", BigInteger, nullable=False),
+    Column("prompt_tokens", BigInteger, nullable=False),
+    Column("completion_tokens", BigInteger, nullable=False),
+)

@@ -1,0 +1,1 @@
+"""Decoding, record files, tokenising and redaction. Importing these loads nothing heavy."""

@@ -1,0 +1,183 @@
+"""Reads CSV, TSV, JSON and JSONL files as records with named fields."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from afterwit.errors import InputError
+from afterwit.text.decoding import MEGABYTE, read_text
+
+MAX_FILE_BYTES = 50 * MEGABYTE
+_DELIMITERS = ",\t;|"
+_HEADER_SEARCH_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Record:
+    place: str
+    """Where it stands, for messages: "tasks.csv, line 4"."""
+    fields: dict[str, str]
+
+
+def read_records(path: Path, wanted: Mapping[str, Sequence[str]]) -> list[Record]:
+    """`wanted` maps each field to the column names that may hold it, the likeliest first."""
+    if path.suffix.lower() in {".xlsx", ".xls", ".ods", ".numbers"}:
+        raise InputError(f"{path.name} is a spreadsheet. Save it as CSV.")
+    return parse_records(read_text(path, MAX_FILE_BYTES), path.name, wanted)
+
+
+def parse_records(text: str, name: str, wanted: Mapping[str, Sequence[str]]) -> list[Record]:
+    if not text.strip():
+        raise InputError(f"{name} is empty.")
+    suffix = Path(name).suffix.lower()
+    is_json = suffix in {".json", ".jsonl", ".ndjson"} or (
+        suffix not in {".csv", ".tsv"} and text.lstrip()[0] in "[{"
+    )
+    records = list((_json_records if is_json else _table_records)(text, name, wanted))
+    if not records:
+        raise InputError(f"{name} has no rows.")
+    return records
+
+
+def json_values(text: str, name: str) -> Iterator[tuple[str, Any]]:
+    """Each item, with its place, of a JSON array or of values that follow one another (JSONL)."""
+    decoder, next_value = json.JSONDecoder(strict=False), re.compile(r"\S")
+    position, line = 0, 1
+    while found := next_value.search(text, position):
+        line += text.count("\n", position, found.start())
+        try:
+            value, position = decoder.raw_decode(text, found.start())
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"{name}, line {error.lineno}: not valid JSON ({error.msg})."
+            ) from None
+        except (RecursionError, ValueError):
+            raise InputError(f"{name}, line {line}: the JSON is too deep or too large.") from None
+        if isinstance(value, list):
+            yield from ((f"{name}, item {number}", item) for number, item in enumerate(value, 1))
+        else:
+            yield f"{name}, line {line}", value
+        line += text.count("\n", found.start(), position)
+
+
+def _json_records(text: str, name: str, wanted: Mapping[str, Sequence[str]]) -> Iterator[Record]:
+    items = list(json_values(text, name))
+    if len(items) == 1 and isinstance(wrapper := items[0][1], dict):
+        lists = [value for value in wrapper.values() if isinstance(value, list)]
+        if len(lists) == 1 and _find_columns(list(wrapper), wanted) is None:
+            items = [(f"{name}, item {number}", item) for number, item in enumerate(lists[0], 1)]
+    for place, item in items:
+        if not isinstance(item, dict):
+            raise InputError(f"{place}: expected an object with named fields.")
+        columns = _find_columns(list(item), wanted)
+        if columns is None:
+            raise _missing_columns(place, list(item), wanted)
+        values = list(item.values())
+        yield Record(place, {field: _as_text(values[at]) for field, at in columns.items()})
+
+
+def _as_text(value: Any) -> str:
+    if value is None:
+        return ""
+    return value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _table_records(text: str, name: str, wanted: Mapping[str, Sequence[str]]) -> Iterator[Record]:
+    lines = io.StringIO(text).readlines()
+    header_line, delimiter, header, columns = _find_header(lines, name, wanted)
+    for at in columns.values():
+        if [_plain(cell) for cell in header].count(_plain(header[at])) > 1:
+            raise InputError(
+                f"{name}, line {header_line}: two columns are named '{header[at]}'. Rename one."
+            )
+    for line, row in _rows(lines, header_line, delimiter, name):
+        if not any(row) or row == header:
+            continue
+        if any(row[len(header) :]):
+            raise InputError(
+                f"{name}, line {line}: {len(row)} cells under {len(header)} columns. "
+                f"Put quotes around a cell that holds {delimiter!r}."
+            )
+        row += [""] * (len(header) - len(row))
+        yield Record(f"{name}, line {line}", {field: row[at] for field, at in columns.items()})
+
+
+def _rows(
+    lines: list[str], skip: int, delimiter: str, name: str
+) -> Iterator[tuple[int, list[str]]]:
+    # Tab-separated files often hold bare quotes; quoting applies only where it is consistent.
+    quoted = delimiter != "\t" or _quotes_balance(lines[skip:])
+    reader = csv.reader(
+        lines[skip:],
+        delimiter=delimiter,
+        skipinitialspace=True,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        strict=True,
+    )
+    line = skip + 1
+    try:
+        for row in reader:
+            yield line, [cell.strip() for cell in row]
+            line = skip + reader.line_num + 1
+    except csv.Error as error:
+        cure = "Shorten the cell." if "limit" in str(error) else "Check the quotes in that row."
+        raise InputError(f"{name}, line {line}: {error}. {cure}") from None
+
+
+def _quotes_balance(lines: list[str]) -> bool:
+    try:
+        for _ in csv.reader(lines, delimiter="\t", strict=True):
+            pass
+    except csv.Error:
+        return False
+    return True
+
+
+def _find_header(
+    lines: list[str], name: str, wanted: Mapping[str, Sequence[str]]
+) -> tuple[int, str, list[str], dict[str, int]]:
+    """The first line that names every wanted column; titles and blank rows may stand above it."""
+    widest: tuple[int, list[str]] = (1, [])
+    for number, line in enumerate(lines[:_HEADER_SEARCH_ROWS], 1):
+        for delimiter in _DELIMITERS:
+            row = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
+            cells = [cell.strip() for cell in row]
+            if (columns := _find_columns(cells, wanted)) is not None:
+                return number, delimiter, cells, columns
+            if len(widest[1]) < 2 and len(named := [cell for cell in cells if cell]) > len(
+                widest[1]
+            ):
+                widest = (number, named)
+    raise _missing_columns(f"{name}, line {widest[0]}", widest[1], wanted)
+
+
+def _plain(column: str) -> str:
+    return re.sub(r"[\W_]+", "", column).casefold()
+
+
+def _find_columns(header: list[str], wanted: Mapping[str, Sequence[str]]) -> dict[str, int] | None:
+    plain = [_plain(cell) for cell in header]
+    columns: dict[str, int] = {}
+    for field, names in wanted.items():
+        matches = (plain.index(_plain(name)) for name in names if _plain(name) in plain)
+        at = next((at for at in matches if at not in columns.values()), None)
+        if at is None:
+            return None
+        columns[field] = at
+    return columns
+
+
+def _missing_columns(
+    place: str, header: list[str], wanted: Mapping[str, Sequence[str]]
+) -> InputError:
+    missing = [field for field in wanted if _find_columns(header, {field: wanted[field]}) is None]
+    needs = " and ".join(
+        f"an {field} column (such as {', '.join(wanted[field][:3])})" for field in missing or wanted
+    )
+    found = ", ".join(repr(cell[:30]) for cell in header[:10]) or "none"
+    return InputError(f"{place}: found no header with {needs}. The columns are: {found}.")
