@@ -88,7 +88,11 @@ class Endpoint:
         if not isinstance(answer, dict):
             raise ModelError(f"{self._label} did not answer with JSON. Check its base URL.")
         groq_error = (answer.get("x_groq") or {}).get("error")
-        if error := answer.get("error") or groq_error or answer.get("object") == "error" and answer:
+        if (
+            error := answer.get("error")
+            or groq_error
+            or (answer.get("object") == "error" and answer)
+        ):
             code = error.get("code") if isinstance(error, dict) else None
             raise self._failure(code if isinstance(code, int) else 500, error)
         return answer

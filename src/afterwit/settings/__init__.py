@@ -39,5 +39,6 @@ def settings_from(given: Settings | Mapping[str, Any] | None, **overrides: Any) 
     """The given settings, with every override that is not None."""
     chosen = {name: value for name, value in overrides.items() if value is not None}
     if isinstance(given, Settings):
-        return given.model_copy(update=chosen)
+        checked = Settings(**chosen)
+        return given.model_copy(update={name: getattr(checked, name) for name in chosen})
     return Settings(**{**(given or {}), **chosen})

@@ -103,6 +103,8 @@ class CoreSettings(Section):
     """Local time of the nightly reflection, or `off`."""
     reflection_budget: Count = 100
     """Model calls that one reflection may make."""
+    cull_share: Share = 0.5
+    """The most of a kind's examples that reflection archives as redundant."""
     fact_days: Positive = 180
     """Reflection archives an extracted fact that was not recalled for this many days."""
     retention_days: Positive | None = None

@@ -23,7 +23,7 @@ from sqlalchemy.pool import StaticPool
 
 from afterwit.errors import InputError, MissingExtraError, StoreError
 from afterwit.text.redaction import redact
-from afterwit.text.tokens import clip
+from afterwit.text.tokens import clip, one_line
 
 AnyRow = Row[*tuple[Any, ...]]
 Parameters = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
@@ -145,6 +145,10 @@ class Database:
     def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
         """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
         return postgresql.insert(table) if self.is_postgres else sqlite.insert(table)
+
+    def check_integrity(self) -> None:
+        if self.path is not None and (found := self.scalar(text("PRAGMA quick_check(1)"))) != "ok":
+            raise self._explain(sqlite3.DatabaseError(f"malformed ({one_line(found)})"))
 
     def scrub(self) -> None:
         """After the commit, clear deleted content from SQLite's write-ahead log too."""

@@ -85,7 +85,7 @@ class Jobs:
 
     def schedule(self, name: str, at: float) -> None:
         """Have a job run at a time and no sooner. One that is due earlier stands."""
-        row = self._row(name, "", None, at) | {"scheduled": True}
+        row: dict[str, Any] = self._row(name, "", None, at) | {"scheduled": True}
         stored = self._rows.find(row["id"])
         if stored is None:
             self._db.execute(self._db.insert(jobs).on_conflict_do_nothing(), row)
@@ -140,7 +140,7 @@ class Lease:
         self.payload: dict[str, Any] = row.payload
         self.scope: str | None = row.scope
         self.is_last_try: bool = row.failures >= MAX_FAILURES - 1
-        self.finished = False
+        self.finished = self.put_off = False
         self._db, self._row = db, row
         self._rows = Rows(db, row.space, jobs, "job")
         self._held = (jobs.c.id == row.id, jobs.c.holder == holder)
@@ -169,7 +169,7 @@ class Lease:
     def wait(self, seconds: float, cause: str | None = None) -> None:
         """Give the job back for later. Waiting is not failing."""
         self._release(run_at=time.time() + seconds, cause=cause)
-        self.finished = True
+        self.finished = self.put_off = True
 
     def fail(self, cause: str) -> None:
         back_off = _FIRST_BACK_OFF_SECONDS * 4**self._row.failures

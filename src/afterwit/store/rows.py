@@ -1,12 +1,13 @@
 """A space's rows in one table. Every statement made here is bound to that space."""
 
+import re
 import time
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
-from sqlalchemy import ColumnElement, Executable, Select, Table, bindparam, func, select
+from sqlalchemy import ColumnElement, Executable, Select, Table, Text, bindparam, cast, func, select
 
 from afterwit.errors import NotFoundError
 from afterwit.store.database import AnyRow, Database
@@ -15,6 +16,8 @@ from afterwit.text.redaction import redact
 
 Condition = ColumnElement[bool]
 Item = TypeVar("Item")
+
+_QUOTED = re.compile(r'"(\w+)"')
 
 
 def batches(items: Sequence[Item], size: int = 500) -> Iterable[Sequence[Item]]:
@@ -91,6 +94,20 @@ class Rows:
         statement = self.select(self._table.c.id).where(*conditions).order_by(self._table.c.id)
         return [row.id for row in self._db.rows(statement)]
 
+    def ids_with(self, column: str, values: Sequence[str]) -> list[str]:
+        among = self._table.c[column].in_
+        return [item for batch in batches(values, 10_000) for item in self.ids(among(batch))]
+
+    def mentioning(self, column: str, ids: Sequence[str]) -> list[str]:
+        """The rows whose JSON in that column holds one of these ids. It reads the whole table."""
+        as_text = cast(self._table.c[column], Text)
+        if len(ids) <= 1:
+            return self.ids(as_text.contains(f'"{ids[0]}"', autoescape=True)) if ids else []
+        wanted = set(ids)
+        with self._db.read() as connection:
+            rows = connection.execute(self.select(self._table.c.id, as_text))
+            return [row[0] for row in rows if not wanted.isdisjoint(_QUOTED.findall(row[1] or ""))]
+
     def count(self, *conditions: Condition) -> int:
         return int(self._db.scalar(self.select(func.count()).where(*conditions)))
 
@@ -102,6 +119,11 @@ class Rows:
     def update(self, item_id: str, /, **values: Any) -> bool:
         parameters = {"_space": self._space, "_id": item_id, **values}
         return self._db.execute(self._statements.update, parameters) > 0
+
+    def update_each(self, ids: Sequence[str], /, **values: Any) -> None:
+        if ids:
+            rows = [{"_space": self._space, "_id": item_id, **values} for item_id in ids]
+            self._db.execute(self._statements.update, rows)
 
     def update_where(self, *conditions: Condition, **values: Any) -> int:
         in_space = self._table.c.space == self._space

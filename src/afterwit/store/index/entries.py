@@ -112,9 +112,10 @@ class Index:
             if any(row["vector"] is None for row in rows):
                 self._jobs.add(EMBED_JOB, needs="embedder")
 
-    def relabel(self, collection: str, item: str, **labels: str | None) -> None:
-        """Change the `kind`, `scope` or `section` of an item's entries."""
-        self._change(table.c.collection == collection, table.c.item == item, **labels)
+    def relabel(self, collection: str, items: Sequence[str], **labels: str | None) -> None:
+        """Change the `kind`, `scope` or `section` of these items' entries."""
+        for batch in batches(items):
+            self._change(table.c.collection == collection, table.c.item.in_(batch), **labels)
 
     def remove(self, collection: str, items: Sequence[str]) -> None:
         for batch in batches(items):
@@ -146,7 +147,8 @@ class Index:
 
     def embedded_sample(self, limit: int) -> Sequence[AnyRow]:
         has_vector = table.c.vector.is_not(None)
-        sample = select(table.c.text, table.c.vector).where(self._in_space, has_vector)
+        columns = table.c["collection", "item", "part", "text", "vector"]
+        sample = select(*columns).where(self._in_space, has_vector)
         return self._db.rows(sample.limit(limit))
 
     def unembedded(self, limit: int, collection: str | None = None) -> Sequence[AnyRow]:

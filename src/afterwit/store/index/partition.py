@@ -42,7 +42,8 @@ class Partition:
 
     def apply(self, rows: Sequence[Sequence[Any]]) -> None:
         """Take in rows of (item, part, removed, kind, scope, section, terms, vector)."""
-        first, added = len(self._items), []
+        first = len(self._items)
+        added: list[Sequence[Any]] = []
         self._reserve(first + len(rows))
         for row in rows:
             key = row[0] + row[1] if row[1] else row[0]

@@ -85,6 +85,8 @@ lessons = space_table(
     Column("kind", Text),
     Column("scope", Text),
     Column("status", Text, nullable=False),
+    # The status that it gets when a person approves or restores it.
+    Column("resumes_as", Text, nullable=False),
     Column("type", Text, nullable=False),
     Column("confidence", Double, nullable=False),
     Column("author", Text, nullable=False),
@@ -102,7 +104,7 @@ lessons = space_table(
     Column("chance", Double, nullable=False),
     Column("stale", Boolean),
     Column("updated_at", Double, nullable=False),
-    Index("ix_lessons_status", "space", "status", "confidence"),
+    Index("ix_lessons_status", "space", "status", "confidence", "id"),
     Index("ix_lessons_text_key", "space", "text_key"),
     _index_where_set("ix_lessons_stale", "stale"),
 )

@@ -1,0 +1,32 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from afterwit.cli import common
+from afterwit.learning import transfer
+from afterwit.settings import Settings
+from afterwit.text.tokens import counted
+
+app = common.App()
+_NOUNS = {"space": "row", "rules": "rule", "sft": "example", "dpo": "pair"}
+
+
+@app.command()
+@common.with_settings
+def export(
+    settings: Settings,
+    file: Annotated[Path | None, Argument(help="Unset: standard output.")] = None,
+    format: transfer.Format = "space",
+    only_new: Annotated[
+        bool, Option("--only-new", help="For sft and dpo: skip those exported.")
+    ] = False,
+) -> None:
+    """Write everything in a space, its rules, or its corrections as fine-tuning JSONL."""
+    with common.opened(settings) as space:
+        if file is None or str(file) == "-":
+            count = transfer.export_to(space, sys.stdout, format, only_new=only_new)
+        else:
+            count = transfer.export_file(space, file, format, only_new=only_new)
+    common.say(f"Exported {counted(count, _NOUNS[format])}.")

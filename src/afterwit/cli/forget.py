@@ -1,0 +1,34 @@
+from typing import Annotated
+
+from typer import Option
+
+from afterwit.cli import common
+from afterwit.errors import InputError
+from afterwit.learning import forgetting
+from afterwit.settings import Settings
+
+app = common.App()
+
+
+@app.command()
+@common.with_settings
+def forget(
+    settings: Settings,
+    episode: Annotated[str | None, Option(metavar="ID")] = None,
+    scope: str | None = None,
+    everything: Annotated[bool, Option("--everything", help="The whole space.")] = False,
+    yes: common.YesOption = False,
+) -> None:
+    """Erase an episode, a scope or a space, with all that was derived from it, for good."""
+    if (episode is not None) + (scope is not None) + everything != 1:
+        raise InputError("Name one of --episode, --scope and --everything.")
+    with common.opened(settings) as space:
+        if episode is not None:
+            forgetting.forget_episode(space, episode)
+        elif scope is not None:
+            common.confirm(f"Erase the scope '{scope}'?", yes)
+            forgetting.forget_scope(space, scope)
+        else:
+            common.confirm(f"Erase everything in the space '{space.name}'?", yes)
+            forgetting.forget_space(space)
+    common.show("Erased.")

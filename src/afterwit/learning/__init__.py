@@ -1,0 +1,1 @@
+"""The learning core: recall, record, learn, prove, undo."""

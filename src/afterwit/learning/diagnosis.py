@@ -1,0 +1,85 @@
+"""Checks a set-up. A hosted model is asked only when the user says so."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+from afterwit.errors import AfterwitError
+from afterwit.learning.space import Space
+from afterwit.models.catalogue import Catalogue
+from afterwit.models.local import default_path
+from afterwit.text.tokens import counted
+
+_EXTRAS = {"local": "xllamacpp", "server": "fastapi", "postgres": "psycopg"}
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    ok: bool
+    detail: str
+
+
+def diagnose(space: Space, model: str | None, *, ping: bool) -> list[Check]:
+    checks: dict[str, Callable[[], str]] = {
+        "store": lambda: _store(space),
+        "embedder": lambda: _embedder(space),
+        "model": lambda: _model(space, model, ping),
+        "jobs": lambda: _jobs(space),
+        "extras": lambda: ", ".join(name for name in _EXTRAS if find_spec(_EXTRAS[name])) or "none",
+    }
+    results = []
+    for name, check in checks.items():
+        try:
+            results.append(Check(name, True, check()))
+        except AfterwitError as error:
+            results.append(Check(name, False, str(error)))
+    return results
+
+
+def _store(space: Space) -> str:
+    space.db.check_integrity()
+    held = {
+        "episode": space.episodes.rows.count(),
+        "lesson": space.lessons.rows.count(),
+        "example": space.examples.count(),
+    }
+    amounts = ", ".join(counted(number, noun) for noun, number in held.items())
+    return f"{space.db.location}, space '{space.name}': {amounts}"
+
+
+def _embedder(space: Space) -> str:
+    if (embedder := space.runtime.embedder) is None:
+        return "none: searching by keywords only"
+    if space.index.state().embedder is None:
+        return f"{embedder.name}; nothing is embedded yet"
+    space.embedding.check()
+    waiting = space.index.count_unembedded()
+    return embedder.name + (f"; {counted(waiting, 'text')} to embed" if waiting else "")
+
+
+def _model(space: Space, name: str | None, ping: bool) -> str:
+    with closing(Catalogue(space.settings)) as catalogue:
+        chosen = name or catalogue.automatic()
+        if (model := catalogue.chat(chosen)) is None:
+            return "none: examples and comments are learned, but no lessons are written"
+        notes = [chosen if name else f"none named: commands use {chosen}, the library none"]
+        if ping:
+            asked = [{"role": "user", "content": "Say OK."}]
+            space.chat("doctor", model).complete(asked, max_tokens=5)
+            notes.append("it answers")
+        elif chosen == "local" and not default_path(space.settings).exists():
+            notes.append("it is downloaded on first use")
+        if model.traits.host:
+            notes.append(f"prompts go to {model.traits.host}")
+        return "; ".join(notes)
+
+
+def _jobs(space: Space) -> str:
+    jobs = [job for job in space.jobs.list() if not job.scheduled]
+    if failed := [job for job in jobs if job.status == "failed"]:
+        causes = " ".join(dict.fromkeys(f"{job.name}: {job.cause}" for job in failed))
+        raise AfterwitError(f"{len(failed)} failed. {causes} Run `afterwit doctor --retry`.")
+    causes = "".join(dict.fromkeys(f"; {job.name}: {job.cause}" for job in jobs if job.cause))
+    return f"{len(jobs)} waiting{causes}"

@@ -1,0 +1,235 @@
+"""Examples: inputs with an output that is known to be good. One for each kind, scope and input."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING, NamedTuple
+
+from sqlalchemy import bindparam
+
+from afterwit.learning import inputs
+from afterwit.learning.changes import Step
+from afterwit.learning.embedding import packed
+from afterwit.learning.grades import SOURCES, GoodOutput, Source, same_output
+from afterwit.learning.tags import without_guidance
+from afterwit.store.database import AnyRow
+from afterwit.store.ids import digest
+from afterwit.store.index.entries import Entry
+from afterwit.store.index.search import Query, State, Where
+from afterwit.store.rows import Rows, matching, moment
+from afterwit.store.tables.learning import examples
+from afterwit.text.tokens import normalise
+
+if TYPE_CHECKING:
+    from afterwit.learning.space import Space
+
+COLLECTION = "examples"
+NEIGHBOURS = 10
+_MODEL_SCORED_QUALITY = 0.5
+
+_BY_INPUT = examples.select().where(
+    examples.c.space == bindparam("space"), examples.c.input_key == bindparam("key")
+)
+
+
+@dataclass(frozen=True)
+class Example:
+    id: str
+    input: str
+    output: str
+    kind: str
+    scope: str | None
+    quality: float
+    source: Source
+    episode_id: str | None
+    archived: bool
+    created_at: datetime
+
+
+class Neighbour(NamedTuple):
+    example: Example
+    similarity: float
+
+
+class Task(NamedTuple):
+    """An input, where it belongs, and its vector if that is at hand."""
+
+    text: str
+    kind: str
+    scope: str | None
+    episode_id: str | None
+    vector: bytes | None
+    embedder: str | None
+
+    @property
+    def key(self) -> str:
+        return digest(self.kind, self.scope, normalise(self.text))
+
+    def entry(self, collection: str, item: str, *, also: str = "", part: str = "") -> Entry:
+        return Entry(
+            collection, item, self.text, also, part, self.kind, self.scope, None, *self[3:]
+        )
+
+    @staticmethod
+    def of(episode: AnyRow) -> "Task":
+        text = without_guidance(episode.task)
+        return Task(text, episode.kind, episode.scope, episode.id, episode.vector, episode.embedder)
+
+
+class Examples:
+    def __init__(self, space: "Space") -> None:
+        self._space = space
+        self._rows = Rows(space.db, space.name, examples, "example")
+
+    def add(self, input: str, output: str, *, kind: str, scope: str | None = None) -> Example:
+        """One that a person gives, with no episode."""
+        text, output = inputs.text(input, "input"), inputs.text(output, "output")
+        kind, scope = inputs.name(kind, "kind"), inputs.optional_name(scope, "scope")
+        query = self._space.embedding.query(text)
+        task = Task(text, kind, scope, None, packed(query), query.embedder)
+        with self._space.db.write(self._space.name):
+            good = GoodOutput(output, 1.0, "person", corrected=True)
+            return self.get(self._put(task, good, self._known(task)))
+
+    def learn(
+        self, task: Task, good: GoodOutput | None, rejected: tuple[str, Source] | None
+    ) -> None:
+        """Follow an episode's feedback: the output that it showed good, and the one it did not."""
+        known = self._known(task)
+        outdated = known is None or known.episode_id == task.episode_id
+        if known is not None and rejected and same_output(known.output, rejected[0]):
+            outdated = outdated or SOURCES.index(rejected[1]) <= SOURCES.index(known.source)
+        if good is not None and task.text.strip() and (outdated or _outranks(good, known)):
+            self._put(task, good, known)
+        elif known is not None and outdated:
+            self._rows.delete([known.id])
+            self._space.index.remove(COLLECTION, [known.id])
+
+    def get(self, example_id: str) -> Example:
+        return _example(self._rows.get(example_id))
+
+    def many(self, ids: Sequence[str]) -> list[Example]:
+        return [_example(row) for row in self._rows.many(ids)]
+
+    def newest(
+        self,
+        *,
+        kind: str | None = None,
+        scope: str | None = None,
+        archived: bool | None = False,
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> list[Example]:
+        conditions = matching(examples, kind=kind, scope=scope, archived=archived)
+        return [_example(row) for row in self._rows.newest(*conditions, limit=limit, offset=offset)]
+
+    def count(self) -> int:
+        return self._rows.count(~examples.c.archived)
+
+    def kinds(self) -> list[str]:
+        statement = self._rows.select(examples.c.kind).distinct().order_by(examples.c.kind)
+        return [row.kind for row in self._space.db.rows(statement)]
+
+    def search(self, text: str, *, kind: str | None = None, limit: int = 20) -> list[Example]:
+        query = self._space.embedding.query(inputs.text(text, "query"))
+        where = Where(kinds=None if kind is None else (kind,))
+        return self.many(
+            [hit.item for hit in self._space.index.search(COLLECTION, query, where, limit)]
+        )
+
+    def nearest(self, query: Query, kind: str, scope: str | None, state: State) -> list[Neighbour]:
+        """The most similar first."""
+        settings = self._space.settings
+        where = Where(kinds=(kind,), scopes=(None, scope), sections=(None,))
+        limit = max(NEIGHBOURS, 2 * settings.max_examples)
+        similarity = dict(self._space.index.search(COLLECTION, query, where, limit, state))
+        found = self.many(list(similarity))
+        # A scope's own answer to an input hides the general one.
+        own = {normalise(example.input) for example in found if example.scope}
+        return [
+            Neighbour(example, similarity[example.id])
+            for example in found
+            if (example.scope or not own or normalise(example.input) not in own)
+            and (example.source != "model" or settings.model_scored_examples)
+        ]
+
+    def ranked(self, neighbours: Sequence[Neighbour]) -> list[Neighbour]:
+        """The best to show first, by similarity, recency and quality."""
+        settings, now = self._space.settings, time.time()
+
+        def rank(neighbour: Neighbour) -> float:
+            days = max(now - neighbour.example.created_at.timestamp(), 0) / 86_400
+            return (
+                settings.similarity_weight * neighbour.similarity
+                + settings.recency_weight * math.exp(-days / settings.recency_days)
+                + settings.quality_weight * neighbour.example.quality
+            )
+
+        return sorted(neighbours, key=rank, reverse=True)
+
+    def set_archived(self, ids: Sequence[str], archived: bool) -> Step:
+        with self._space.db.write(self._space.name):
+            self._rows.update_each(ids, archived=archived)
+            self._space.index.relabel(COLLECTION, ids, section="archived" if archived else None)
+        before, after = {"archived": not archived}, {"archived": archived}
+        return Step(subject="example", ids=list(ids), before=before, after=after)
+
+    def revert(self, step: Step) -> None:
+        self.set_archived(step["ids"], not step["after"]["archived"])
+
+    def derived_from(self, episode_ids: Sequence[str]) -> list[str]:
+        return self._rows.ids_with("episode_id", episode_ids)
+
+    def delete(self, ids: Sequence[str]) -> None:
+        space = self._space
+        with space.db.write(space.name):
+            self._rows.delete(ids)
+            space.index.remove(COLLECTION, ids)
+            space.patterns.erase_about(ids)
+            space.episodes.erase_quotes_of(ids)
+            space.db.scrub()
+
+    def _known(self, task: Task) -> AnyRow | None:
+        return self._space.db.first(_BY_INPUT, {"space": self._space.name, "key": task.key})
+
+    def _put(self, task: Task, good: GoodOutput, known: AnyRow | None) -> str:
+        values = {
+            "input": task.text,
+            "output": without_guidance(good.text),
+            "quality": good.quality * (_MODEL_SCORED_QUALITY if good.source == "model" else 1),
+            "source": good.source,
+            "corrected": good.corrected,
+            "archived": False,
+            "episode_id": task.episode_id,
+        }
+        if known is None:
+            item = self._rows.add(kind=task.kind, scope=task.scope, input_key=task.key, **values)
+        else:
+            self._rows.update(item := known.id, created_at=time.time(), **values)
+        self._space.index.put([task.entry(COLLECTION, item)])
+        return item
+
+
+def _outranks(good: GoodOutput, known: AnyRow | None) -> bool:
+    """Among equals the newer wins. A good score never displaces the same source's correction."""
+    if known is None:
+        return True
+    standing = (-SOURCES.index(known.source), known.corrected)
+    return (-SOURCES.index(good.source), good.corrected) >= standing
+
+
+def _example(row: AnyRow) -> Example:
+    return Example(
+        row.id,
+        row.input,
+        row.output,
+        row.kind,
+        row.scope,
+        row.quality,
+        row.source,
+        row.episode_id,
+        row.archived,
+        moment(row.created_at),
+    )

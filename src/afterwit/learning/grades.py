@@ -1,0 +1,82 @@
+"""What the feedback on an episode amounts to, when several sources gave some at several times."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Source = Literal["person", "check", "model"]
+SOURCES: tuple[Source, ...] = ("person", "check", "model")
+"""In order of rank."""
+
+
+@dataclass(frozen=True)
+class Feedback:
+    """All that one source said about an episode."""
+
+    source: Source
+    score: float | None = None
+    correction: str | None = None
+    comments: tuple[str, ...] = ()
+    self_rated: bool = False
+    """The model that answered gave this score. It counts for no evidence."""
+
+    def grade(self, output: str | None) -> float | None:
+        if self.score is not None or self.correction is None:
+            return self.score
+        return float(same_output(self.correction, output))
+
+    def updated(self, newer: "Feedback") -> "Feedback":
+        scored_anew = newer.score is not None or newer.correction is not None
+        return Feedback(
+            self.source,
+            newer.score if scored_anew else self.score,
+            self.correction if newer.correction is None else newer.correction,
+            tuple(dict.fromkeys(self.comments + newer.comments)),
+            newer.self_rated if scored_anew else self.self_rated,
+        )
+
+
+@dataclass(frozen=True)
+class GoodOutput:
+    text: str
+    quality: float
+    source: Source
+    corrected: bool
+
+
+def same_output(one: str | None, other: str | None) -> bool:
+    return one is not None and other is not None and one.strip() == other.strip()
+
+
+def read_feedback(stored: list[dict[str, Any]]) -> list[Feedback]:
+    return [Feedback(**{**entry, "comments": tuple(entry["comments"])}) for entry in stored]
+
+
+def merged(known: list[Feedback], newer: Feedback) -> list[Feedback]:
+    by_source = {entry.source: entry for entry in known}
+    by_source[newer.source] = by_source.get(newer.source, Feedback(newer.source)).updated(newer)
+    return [by_source[source] for source in SOURCES if source in by_source]
+
+
+def deciding(feedback: list[Feedback], output: str | None) -> Feedback | None:
+    """The highest source that gave a grade."""
+    return next((entry for entry in feedback if entry.grade(output) is not None), None)
+
+
+def correction_of(feedback: list[Feedback]) -> str | None:
+    return next((entry.correction for entry in feedback if entry.correction is not None), None)
+
+
+def good_output(feedback: list[Feedback], output: str | None, bar: float) -> GoodOutput | None:
+    """The output that is known to be good: a correction, or one scored at `bar` or more."""
+    rejected = False
+    for entry in feedback:
+        grade = entry.grade(output)
+        if entry.correction is not None:
+            disowned = same_output(entry.correction, output) and (rejected or (grade or 0) < bar)
+            if not disowned:
+                return GoodOutput(entry.correction, 1.0, entry.source, corrected=True)
+        if grade is not None and not rejected:
+            if grade >= bar and output and output.strip():
+                return GoodOutput(output, grade, entry.source, corrected=False)
+            rejected = True
+    return None

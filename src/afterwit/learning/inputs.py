@@ -1,0 +1,79 @@
+"""Checks of what callers pass in, and the form in which it is stored."""
+
+import json
+import math
+import re
+from collections.abc import Collection
+from numbers import Real
+from typing import Any, TypeVar
+
+from afterwit.errors import InputError
+from afterwit.text.redaction import redact, redact_data
+from afterwit.text.tokens import clip
+
+MAX_TEXT_CHARACTERS = 1_000_000
+MAX_NOTE_CHARACTERS = 4000
+"""For a lesson or a fact."""
+MAX_NAME_CHARACTERS = 300
+
+Choice = TypeVar("Choice", bound=str)
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_INLINE_FILE = re.compile(r"data:[\w/+.-]+;base64,[A-Za-z0-9+/=]+")
+
+
+def text(value: object, what: str, limit: int = MAX_TEXT_CHARACTERS, *, empty: bool = False) -> str:
+    """The copy of a text that may be stored: without its secrets."""
+    if not isinstance(value, str):
+        raise InputError(f"The {what} must be text, not {type(value).__name__}.")
+    if len(value) > limit:
+        raise InputError(f"The {what} has {len(value):,} characters; the limit is {limit:,}.")
+    if not empty and not value.strip():
+        raise InputError(f"The {what} is empty.")
+    return redact(value)
+
+
+def data(value: object, what: str) -> Any:
+    """The same for anything that JSON can hold. Other objects are kept as their text."""
+    try:
+        encoded = json.dumps(value, ensure_ascii=False, default=_plain, skipkeys=True)
+    except (ValueError, RecursionError):
+        raise InputError(f"The {what} refers to itself, or is nested too deep.") from None
+    encoded = _INLINE_FILE.sub("data:,", encoded)
+    if len(encoded) > MAX_TEXT_CHARACTERS:
+        raise InputError(f"The {what} is over the limit of {MAX_TEXT_CHARACTERS:,} characters.")
+    return redact_data(json.loads(encoded, parse_constant=str))
+
+
+def name(value: object, what: str) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise InputError(f"A {what} must be a text that is not empty, not {value!r}.")
+    if len(value) > MAX_NAME_CHARACTERS or _UNSTORABLE.search(value):
+        raise InputError(
+            f"A {what} must be plain text of {MAX_NAME_CHARACTERS} characters or less."
+        )
+    return value
+
+
+def optional_name(value: object, what: str) -> str | None:
+    return None if value is None else name(value, what)
+
+
+def share(value: Any, what: str) -> float:
+    # A numpy comparison gives a bool that is no Real.
+    number = value.item() if hasattr(value, "item") else value
+    if not isinstance(number, Real) or math.isnan(number) or not 0 <= float(number) <= 1:
+        raise InputError(f"A {what} must be a number from 0 to 1, not {clip(repr(value), 40)}.")
+    return float(number)
+
+
+def one_of(value: object, choices: Collection[Choice], what: str) -> Choice:
+    for choice in choices:
+        if value == choice:
+            return choice
+    raise InputError(f"A {what} is one of {', '.join(choices)}; not {clip(repr(value), 40)}.")
+
+
+def _plain(value: Any) -> Any:
+    """Messages and tool calls often come as a client library's objects."""
+    return value.model_dump(exclude_none=True) if hasattr(value, "model_dump") else str(value)

@@ -1,0 +1,340 @@
+"""`Learner`, the library's front."""
+
+import inspect
+import os
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Self
+
+from afterwit.errors import InputError
+from afterwit.learning import forgetting, transfer
+from afterwit.learning.changes import Change
+from afterwit.learning.episodes import Episode
+from afterwit.learning.examples import Example
+from afterwit.learning.facts import Fact
+from afterwit.learning.feedback import record
+from afterwit.learning.grades import Source
+from afterwit.learning.judges import Judge, checked_judge
+from afterwit.learning.lessons import Lesson, LessonType, Status
+from afterwit.learning.patterns import Pattern
+from afterwit.learning.progress import Progress, progress
+from afterwit.learning.prompts import DEFAULT_KIND, Prompt
+from afterwit.learning.recall import recall
+from afterwit.learning.reflection import Reflection, reflect
+from afterwit.learning.replay import Replay, Runner, replay_lesson
+from afterwit.learning.running import run
+from afterwit.learning.runtime import Runtime
+from afterwit.learning.space import Space
+from afterwit.learning.teaching import taught
+from afterwit.learning.usage import Spending
+from afterwit.learning.worker import LearnReport
+from afterwit.learning.wrapping import Decorator, decorator
+from afterwit.models.chat import ChatFunction, Message
+from afterwit.models.embedders import EmbedFunction
+from afterwit.settings import Settings, settings_from
+from afterwit.store.jobs import Job
+
+File = str | os.PathLike[str]
+
+
+class Learner:
+    """Learns from feedback, in one space of one store. Safe to share between threads.
+
+    `store` is a file, `":memory:"` or a `postgresql://` URL. `model` is `"provider/name"`,
+    `"local"`, `"none"`, or a function from chat messages to text. `embedder` is a name, `"none"`,
+    or a function from texts to vectors. None means: from the settings.
+    """
+
+    def __init__(
+        self,
+        store: File | None = None,
+        *,
+        space: str = "default",
+        model: str | ChatFunction | None = None,
+        embedder: str | EmbedFunction | None = None,
+        judge: Judge | str | None = None,
+        settings: Settings | Mapping[str, Any] | None = None,
+        background: bool = True,
+        runner: Runner | None = None,
+    ) -> None:
+        if not isinstance(store, str | os.PathLike | None) or store == "":
+            raise InputError("A store is a file, ':memory:' or a postgresql:// URL.")
+        if any(inspect.iscoroutinefunction(given) for given in (model, embedder, judge, runner)):
+            raise InputError("Give async functions to AsyncLearner, not to Learner.")
+        chosen = settings_from(
+            settings, store=store and os.fspath(store), space=None if space == "default" else space
+        )
+        runtime = Runtime(
+            chosen, model=model, embedder=embedder, judge=checked_judge(judge), runner=runner
+        )
+        try:
+            self._space = runtime.space()
+        except InputError:
+            runtime.close()
+            raise
+        if background:
+            runtime.worker.start(self._space.name)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Jobs that are still waiting run the next time."""
+        self._space.runtime.close()
+
+    def recall(
+        self,
+        task: str,
+        *,
+        kind: str = DEFAULT_KIND,
+        scope: str | None = None,
+        system: str | None = None,
+        history: Iterable[Message] = (),
+        conversation: str | None = None,
+    ) -> Episode:
+        """Open an episode, with what was learned laid out as `messages` and as `context`."""
+        return recall(
+            self._space,
+            task,
+            kind=kind,
+            scope=scope,
+            system=system,
+            history=history,
+            conversation=conversation,
+        )
+
+    def record(
+        self,
+        episode_or_id: Episode | str,
+        output: str | None = None,
+        *,
+        score: float | None = None,
+        correction: str | None = None,
+        comment: str | None = None,
+        source: Source = "person",
+        trace: Any = None,
+        untrusted: bool = False,
+    ) -> Episode:
+        """Store the output, or feedback on it: at any time, from any process, in several calls.
+
+        `trace` holds tool calls and results. Pass `untrusted=True` if the agent read the web or
+        a document: a lesson from that episode then waits for a person.
+        """
+        return record(
+            self._space,
+            episode_or_id,
+            output,
+            score=score,
+            correction=correction,
+            comment=comment,
+            source=source,
+            trace=trace,
+            untrusted=untrusted,
+        )
+
+    def run(
+        self,
+        task: str,
+        *,
+        kind: str = DEFAULT_KIND,
+        scope: str | None = None,
+        system: str | None = None,
+        history: Iterable[Message] = (),
+        conversation: str | None = None,
+        expected: str | None = None,
+    ) -> Episode:
+        """Recall, ask the model, judge and record. Only the judge sees `expected`, which becomes
+        the correction of a wrong answer."""
+        asked = {"system": system, "history": history, "conversation": conversation}
+        return run(self._space, task, expected=expected, kind=kind, scope=scope, **asked)
+
+    def agent(self, *, kind: str = DEFAULT_KIND, system: str | None = None) -> Decorator:
+        """Decorate a function from an episode to its output, sync or async. It is then called
+        with a task, and returns the recorded episode."""
+        return decorator(self._space, kind, system)
+
+    def learn(self) -> LearnReport:
+        """Run the waiting jobs now. A job that fails is reported and kept; nothing is raised."""
+        report = self._space.runtime.worker.drain(self._space.name)
+        self._space.trials.weigh()
+        return report
+
+    def reflect(self) -> Reflection:
+        """The nightly pass, now."""
+        self.learn()
+        return reflect(self._space)
+
+    def forget(self, *, scope: str | None = None, episode: Episode | str | None = None) -> None:
+        """Erase a scope or an episode, with all that was derived from it."""
+        if scope is not None and episode is None:
+            forgetting.forget_scope(self._space, scope)
+        elif episode is not None and scope is None:
+            forgetting.forget_episode(self._space, _id(episode))
+        else:
+            raise InputError("Name either a scope or an episode to forget.")
+
+    def delete_space(self) -> None:
+        """Erase everything in this space."""
+        forgetting.forget_space(self._space)
+
+    def teach(
+        self,
+        text: str,
+        *,
+        kind: str | None = None,
+        scope: str | None = None,
+        pinned: bool = True,
+        type: LessonType = "GENERAL_LEARNING",
+    ) -> Lesson:
+        """Add a lesson in your own words. `pinned=False` puts it on trial."""
+        draft = taught(text, pinned=pinned, kind=kind, scope=scope, type=type)
+        return self._space.teaching.add(draft)
+
+    def lessons(
+        self,
+        *,
+        kind: str | None = None,
+        status: Status | None = None,
+        scope: str | None = None,
+        query: str | None = None,
+    ) -> list[Lesson]:
+        """The oldest first, or those most like `query`. A kind's include those for every kind."""
+        self._space.trials.weigh()
+        return self._space.lessons.find(kind=kind, status=status, scope=scope, query=query)
+
+    def lesson(self, lesson: Lesson | str) -> Lesson:
+        self._space.trials.weigh()
+        return self._space.lessons.get(_id(lesson))
+
+    def edit_lesson(self, /, lesson: Lesson | str, **changes: Any) -> Lesson:
+        """Set `text`, `status` (pinned, trial or retired), `type`, `confidence`, `kind` or
+        `scope`. New wording starts new evidence; `scope=None` shares it with the whole space."""
+        return self._space.teaching.edit(_id(lesson), **changes)
+
+    def restore_lesson(self, lesson: Lesson | str) -> Lesson:
+        """Bring back a retired lesson, or approve a proposed one."""
+        return self._space.teaching.activate(_id(lesson))
+
+    def delete_lesson(self, lesson: Lesson | str) -> None:
+        self._space.lessons.delete([self._space.lessons.get(_id(lesson)).id])
+
+    def test_lesson(
+        self, lesson: Lesson | str, *, budget: int = 100, runner: Runner | None = None
+    ) -> Replay:
+        """Replay held-out past tasks with and without it, in at most `budget` calls."""
+        return replay_lesson(self._space, _id(lesson), budget, runner)
+
+    def episode(self, episode: Episode | str) -> Episode:
+        return self._space.episodes.get(_id(episode))
+
+    def episodes(
+        self,
+        *,
+        kind: str | None = None,
+        scope: str | None = None,
+        query: str | None = None,
+        limit: int = 50,
+    ) -> list[Episode]:
+        """The newest first, or those most like `query`."""
+        if query is None:
+            return self._space.episodes.newest(kind=kind, scope=scope, limit=limit)
+        scopes = None if scope is None else (scope,)
+        return self._space.episodes.search(query, kind=kind, scopes=scopes, limit=limit)
+
+    def sources(self, lesson: Lesson | str) -> list[Episode]:
+        """The episodes that a lesson came from."""
+        return self._space.episodes.many(self._space.provenance.sources(_id(lesson)))
+
+    def add_example(
+        self, input: str, output: str, *, kind: str = DEFAULT_KIND, scope: str | None = None
+    ) -> Example:
+        return self._space.examples.add(input, output, kind=kind, scope=scope)
+
+    def examples(
+        self, *, kind: str | None = None, scope: str | None = None, archived: bool = False
+    ) -> list[Example]:
+        return self._space.examples.newest(kind=kind, scope=scope, archived=archived)
+
+    def delete_example(self, example: Example | str) -> None:
+        self._space.examples.delete([self._space.examples.get(_id(example)).id])
+
+    def patterns(self, *, kind: str | None = None) -> list[Pattern]:
+        """The groups of examples that the last reflection found."""
+        return self._space.patterns.find(kind)
+
+    def add_fact(self, text: str, *, scope: str | None = None, source: str | None = None) -> Fact:
+        return self._space.facts.add(text, scope=scope, source=source)
+
+    def facts(
+        self, query: str | None = None, *, scope: str | None = None, limit: int = 50
+    ) -> list[Fact]:
+        """The newest first; or those most like `query`, among the facts that apply in `scope`."""
+        if query is None:
+            return self._space.facts.newest(scope=scope, limit=limit)
+        return self._space.facts.search(query, scopes=(None, scope), limit=limit)
+
+    def delete_fact(self, fact: Fact | str) -> None:
+        self._space.facts.delete([self._space.facts.get(_id(fact)).id])
+
+    def set_prompt(self, text: str, *, kind: str = DEFAULT_KIND) -> Prompt:
+        """A new version of a kind's base prompt. That of `default` serves kinds without one."""
+        return self._space.prompts.add(text, kind)
+
+    def prompts(self, *, kind: str | None = None) -> list[Prompt]:
+        """Every version, the newest first."""
+        return self._space.prompts.newest(kind=kind)
+
+    def restore_prompt(self, prompt: Prompt | str) -> Prompt:
+        """Go back to an earlier version, or approve a proposed one."""
+        return self._space.prompts.set_status(_id(prompt), "active")
+
+    def changes(self, *, since: datetime | None = None, limit: int | None = None) -> list[Change]:
+        """The improvement log, the newest first."""
+        return self._space.changes.newest(since=since, limit=limit)
+
+    def undo(
+        self, change: Change | str | None = None, *, since: datetime | None = None
+    ) -> list[Change]:
+        """Revert one change, or all after a moment. Returns those that were undone."""
+        return self._space.changes.undo_either(None if change is None else _id(change), since)
+
+    def progress(self, *, kind: str | None = None) -> list[Progress]:
+        """Each kind's scores over time, and its gain over the control share."""
+        return progress(self._space, kind)
+
+    def usage(self) -> list[Spending]:
+        """Model calls and tokens, by purpose and model."""
+        return self._space.usage.totals()
+
+    def jobs(self) -> list[Job]:
+        return self._space.jobs.list()
+
+    def retry_job(self, job: Job | str) -> None:
+        self._space.jobs.retry(_id(job))
+
+    def reindex(self) -> int:
+        """Embed everything again with this learner's embedder. Returns the number of entries."""
+        return self._space.embedding.reindex()
+
+    def export_to(
+        self, path: File, *, format: transfer.Format = "space", only_new: bool = False
+    ) -> int:
+        """Write the whole `space`, its `rules`, or its corrections as `sft` or `dpo` JSONL."""
+        return transfer.export_file(self._space, Path(path), format, only_new=only_new)
+
+    def import_from(self, path: File) -> dict[str, int]:
+        """Add an exported space or a file of rules. Returns how much was new."""
+        return transfer.import_file(self._space, Path(path))
+
+
+def space_of(learner: Learner) -> Space:
+    """The services behind a learner, for the products."""
+    return learner._space
+
+
+def _id(item: Any) -> str:
+    return item if isinstance(item, str) else str(getattr(item, "id", item))

@@ -1,0 +1,121 @@
+"""Whether two lessons say the same, or the opposite. Embeddings cannot tell "always" from "never".
+
+These rules are cautious: a wrong yes retires a lesson, while a wrong no only leaves two, which a
+model or a trial can still sort out.
+"""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from afterwit.text.tokens import terms
+
+_REWORDED_COSINE = 0.84
+_CLAUSE = re.compile(
+    r"[,;:!?()，；。！？]|\.(?!\S)|\b(?:but|because|when|if|unless)\b", re.IGNORECASE
+)
+_NEGATION = re.compile(
+    r"\b(?:never|not|no longer|no|cannot|without|avoid|stop|omit|skip|instead of|rather than|"
+    r"\w+n['’]t|dont)\b|不要|不再|不用|不得|不能|从不|绝不|请勿|禁止|避免|而不是|别|不",
+    re.IGNORECASE,
+)
+_CHINESE_FILLERS = re.compile(
+    "总是|始终|一律|永远|务必|必须|以后|今后|回答|回复|使用|[请要用的了我你时都]"
+)
+_HAN = re.compile("[\u3400-\u9fff]")
+_FILLERS = frozenset(
+    terms(
+        "a an the and or of to in on at for with by from as is are be am do does i me my you your "
+        "we our it its this that s m should must shall will can would please always ever only all "
+        "any every each now again more very too just make sure keep use prefer like want give "
+        "write add include put reply respond response answer message user"
+    )
+)
+_LIMITS = frozenset(terms("under most max maximum within limit exceed fewer least"))
+# Choosing one meaning of a line rules out the others. "|" joins words of one meaning.
+_CHOICES = """
+english french german spanish italian portuguese dutch chinese|mandarin japanese korean russian
+英 中 日 法 德
+brief|short|concise|terse|succinct|briefly|brevity detailed|long|verbose|thorough|lengthy|detail
+formal casual|informal
+metric imperial
+celsius fahrenheit
+kilometres|kilometers miles
+tabs spaces
+uppercase lowercase
+single double
+british american
+npm pnpm yarn bun
+json yaml xml csv
+bullet|bullets paragraph|prose
+ascending descending
+enable disable
+allow|approve|accept forbid|deny|reject
+"""
+_OPTIONS = {
+    stem: (line, meaning)
+    for line, choices in enumerate(_CHOICES.strip().splitlines())
+    for meaning in choices.split()
+    for stem in terms(meaning.replace("|", " "))
+}
+_LINE_OF = {meaning: line for line, meaning in _OPTIONS.values()}
+_SPECIFIC = re.compile(r"`[^`]+`|\b\w*[\d_]\w*\b|(?<=[a-z,] )[A-Z][A-Za-z]+|\w+[./]\w+", re.ASCII)
+
+
+class _Stance(NamedTuple):
+    asks: frozenset[str]
+    forbids: frozenset[str]
+
+    @property
+    def topic(self) -> frozenset[str]:
+        return self.asks | self.forbids
+
+
+def contradicts(newer: str, older: str) -> bool:
+    """A newer rule for a narrower case is an exception to the older, and no contradiction."""
+    new, old = _stance(newer), _stance(older)
+    flipped = (new.asks & old.forbids - old.asks) | (new.forbids & old.asks - old.forbids)
+    if flipped and new.topic <= old.topic and 2 * len(new.topic) >= len(old.topic):
+        return True
+    added, dropped = new.asks - old.asks, old.asks - new.asks
+    if not added or not dropped or (new.forbids - old.topic):
+        return False
+    if new.topic & _LIMITS and all(word.isdigit() for word in added | dropped):
+        return True
+    lines = {_LINE_OF.get(word) for word in added}
+    return None not in lines and lines == {_LINE_OF.get(word) for word in dropped}
+
+
+def says_the_same(one: str, other: str, cosine: float | None) -> bool:
+    first, second = _stance(one), _stance(other)
+    if _specifics(one) != _specifics(other):
+        return False
+    if first == second:
+        return bool(first.topic)
+    if cosine is None or cosine < _REWORDED_COSINE or bool(first.forbids) != bool(second.forbids):
+        return False
+    opposed = (first.asks & second.forbids) | (first.forbids & second.asks)
+    options = [{word for word in stance.topic if word in _LINE_OF} for stance in (first, second)]
+    return not (opposed - (first.asks & second.asks)) and options[0] == options[1]
+
+
+def _specifics(text: str) -> list[str]:
+    """Numbers, names and code, in order: a lesson that differs in these is another lesson."""
+    return [found.casefold() for found in _SPECIFIC.findall(text)]
+
+
+@lru_cache(maxsize=4096)
+def _stance(text: str) -> _Stance:
+    asks: set[str] = set()
+    forbids: set[str] = set()
+    for clause in _CLAUSE.split(text):
+        before, *after = _NEGATION.split(clause)
+        asks |= _words(before)
+        forbids |= _words(" ".join(after))
+    return _Stance(frozenset(asks), frozenset(forbids))
+
+
+def _words(text: str) -> set[str]:
+    text = _CHINESE_FILLERS.sub(" ", text)
+    words = {*terms(_HAN.sub(" ", text)), *_HAN.findall(text)} - _FILLERS
+    return {_OPTIONS[word][1] if word in _OPTIONS else word for word in words}

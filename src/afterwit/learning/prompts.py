@@ -1,0 +1,164 @@
+"""The prompt library: a versioned base prompt for each kind, with a default."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Literal
+
+from sqlalchemy import bindparam, func
+
+from afterwit.learning import inputs
+from afterwit.learning.changes import OvertakenError, Step
+from afterwit.store.database import AnyRow
+from afterwit.store.rows import Rows, matching, moment
+from afterwit.store.tables.learning import prompts
+
+if TYPE_CHECKING:
+    from afterwit.learning.space import Space
+
+DEFAULT_KIND = "default"
+BUILT_IN_PROMPT = "You are a helpful assistant."
+MAX_PROMPT_CHARACTERS = 100_000
+
+PromptStatus = Literal["active", "proposed", "retired"]
+
+_ACTIVE = prompts.select().where(
+    prompts.c.space == bindparam("space"),
+    prompts.c.status == "active",
+    (prompts.c.kind == bindparam("kind")) | (prompts.c.kind == DEFAULT_KIND),
+)
+
+
+@dataclass(frozen=True)
+class Prompt:
+    id: str
+    kind: str
+    version: int
+    status: PromptStatus
+    text: str
+    author: str
+    reason: str
+    created_at: datetime
+
+
+class Prompts:
+    def __init__(self, space: "Space") -> None:
+        self._space = space
+        self._rows = Rows(space.db, space.name, prompts, "prompt")
+
+    def active(self, kind: str) -> Prompt | None:
+        """The kind's own, else that of the kind `default`."""
+        rows = self._space.db.rows(_ACTIVE, {"space": self._space.name, "kind": kind})
+        return _prompt(max(rows, key=lambda row: row.kind == kind)) if rows else None
+
+    def get(self, prompt_id: str) -> Prompt:
+        return _prompt(self._rows.get(prompt_id))
+
+    def newest(self, *, kind: str | None = None, status: str | None = None) -> list[Prompt]:
+        rows = self._rows.newest(*matching(prompts, kind=kind, status=status))
+        return [_prompt(row) for row in rows]
+
+    def add(
+        self,
+        text: str,
+        kind: str,
+        *,
+        author: str = "person",
+        reason: str = "",
+        status: PromptStatus = "active",
+        sources: Sequence[str] = (),
+        evidence: dict[str, Any] | None = None,
+    ) -> Prompt:
+        """A new version. `sources` are the episodes that a model wrote it from."""
+        text = inputs.text(text, "prompt", MAX_PROMPT_CHARACTERS)
+        kind = inputs.name(kind, "kind")
+        with self._space.db.write(self._space.name):
+            if same := self._rows.newest(*matching(prompts, kind=kind, text=text, status=status)):
+                return _prompt(same[0])
+            last = self._rows.select(func.max(prompts.c.version)).where(prompts.c.kind == kind)
+            version = (self._space.db.scalar(last) or 0) + 1
+            steps = self._retire_active(kind) if status == "active" else []
+            prompt_id = self._rows.add(
+                kind=kind,
+                version=version,
+                status=status,
+                text=text,
+                author=author,
+                reason=inputs.text(reason, "reason", empty=True),
+                sources=list(sources),
+            )
+            steps.append(
+                Step(subject="prompt", ids=[prompt_id], before=None, after={"status": status})
+            )
+            prompt = self.get(prompt_id)
+            self._log(status, prompt, steps, author, evidence)
+            return prompt
+
+    def set_status(self, prompt_id: str, status: str) -> Prompt:
+        """A person approves or rejects a proposal, or goes back to an earlier version."""
+        status = inputs.one_of(status, ("active", "retired"), "prompt's status")
+        with self._space.db.write(self._space.name):
+            row = self._rows.get(prompt_id)
+            if row.status != status:
+                steps = self._retire_active(row.kind) if status == "active" else []
+                steps.append(self._move(row, status))
+                self._log(status, _prompt(row), steps, "person")
+            return self.get(prompt_id)
+
+    def delete(self, prompt_ids: Sequence[str]) -> None:
+        with self._space.db.write(self._space.name):
+            self._rows.delete(prompt_ids)
+            self._space.changes.erase_about(prompt_ids)
+            self._space.db.scrub()
+
+    def erase_written_from(self, episode_ids: Sequence[str]) -> None:
+        """Where the active version goes, the newest one that a person wrote returns."""
+        written = self._rows.many(self._rows.mentioning("sources", episode_ids))
+        self.delete([row.id for row in written])
+        for kind in [row.kind for row in written if row.status == "active"]:
+            for row in self._rows.newest(*matching(prompts, kind=kind, author="person"), limit=1):
+                self._move(row, "active")
+
+    def revert(self, step: Step, *, strict: bool) -> None:
+        for row in self._rows.many(step["ids"]):
+            status = (step["before"] or {}).get("status", "retired")
+            replaced = status == "active" and self._retire_active(row.kind)
+            if strict and (replaced or row.status != step["after"]["status"]):
+                raise OvertakenError
+            self._move(row, status)
+
+    def _retire_active(self, kind: str) -> list[Step]:
+        active = self._rows.newest(*matching(prompts, kind=kind, status="active"))
+        return [self._move(row, "retired") for row in active]
+
+    def _move(self, row: AnyRow, status: str) -> Step:
+        self._rows.update(row.id, status=status)
+        before, after = {"status": row.status}, {"status": status}
+        return Step(subject="prompt", ids=[row.id], before=before, after=after)
+
+    def _log(
+        self,
+        status: str,
+        prompt: Prompt,
+        steps: list[Step],
+        author: str,
+        evidence: dict[str, Any] | None = None,
+    ) -> None:
+        verb = {"active": "adopt", "proposed": "propose", "retired": "reject"}[status]
+        summary = f"Version {prompt.version} of the prompt for '{prompt.kind}'"
+        self._space.changes.log(
+            f"{verb} prompt", summary, steps, author=author, reason=prompt.reason, evidence=evidence
+        )
+
+
+def _prompt(row: AnyRow) -> Prompt:
+    return Prompt(
+        row.id,
+        row.kind,
+        row.version,
+        row.status,
+        row.text,
+        row.author,
+        row.reason,
+        moment(row.created_at),
+    )

@@ -1,0 +1,170 @@
+"""Replay: runs held-out past tasks with and without a change, in pairs."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from afterwit.errors import InputError
+from afterwit.learning import guidance, inputs
+from afterwit.learning.betting import judge_pairs
+from afterwit.learning.episodes import Episode
+from afterwit.learning.evidence import Evidence, sentence, with_effect
+from afterwit.learning.examples import Task
+from afterwit.learning.grades import good_output, read_feedback
+from afterwit.learning.judges import ModelJudge, can_judge, judge_output
+from afterwit.learning.lessons import lesson_from
+from afterwit.learning.recall import Chosen, choose
+from afterwit.learning.usage import Budget
+from afterwit.store.database import AnyRow
+from afterwit.text.tokens import counted, normalise
+
+if TYPE_CHECKING:
+    from afterwit.learning.space import Space
+
+Runner = Callable[[Episode], str | float]
+"""Runs a past task again from `messages` or `context`. Returns the output, or its score."""
+
+_LOOK_BACK = 2000
+_ANSWER_TOKENS = 1000
+
+
+class Arm(NamedTuple):
+    lesson: AnyRow | None = None
+    system: str | None = None
+
+
+@dataclass(frozen=True)
+class Replay:
+    evidence: Evidence
+    calls: int
+    untestable: int
+    """Episodes left out because they used tools, whose side effects must not be repeated."""
+    decisive: bool
+    """False where the verdict may decide nothing, as when a model rated itself."""
+
+
+def replay_lesson(
+    space: "Space", lesson_id: str, calls: int, runner: Runner | None = None
+) -> Replay:
+    """A verdict sets the status of a lesson on trial, until live evidence has one of its own."""
+    lesson = space.lessons.rows.get(lesson_id)
+    episodes = space.episodes.graded(lesson.kind, lesson.scope, _LOOK_BACK)
+    sources = space.provenance.sources(lesson.id)
+    result = replay(space, episodes, sources, (Arm(), Arm(lesson)), Budget(calls), runner)
+    with space.db.write(space.name):
+        now = space.lessons.rows.find(lesson.id)
+        if result.decisive and now is not None and now.trial == lesson.trial:
+            space.lessons.rows.update(lesson.id, replay=asdict(result.evidence), stale=True)
+    space.trials.weigh()
+    return result
+
+
+def replay(
+    space: "Space",
+    episodes: Sequence[AnyRow],
+    sources: Collection[str],
+    arms: tuple[Arm, Arm],
+    budget: Budget,
+    runner: Runner | None,
+) -> Replay:
+    """The second arm against the first, on tasks other than the `sources` of the change."""
+    runner = runner or space.runtime.runner
+    if runner is None and space.runtime.model is None:
+        raise InputError("A replay needs a chat model or a runner. Name a model, such as 'local'.")
+    seen = {Task.of(row).key for row in space.episodes.rows.many(list(sources))}
+    held_out = {key: row for row in reversed(episodes) if (key := Task.of(row).key) not in seen}
+    rows = [row for row in reversed(held_out.values()) if runner or not row.trace]
+    by_model = isinstance(space.runtime.judge, ModelJudge)
+    before, pairs, self_rated, verdict = budget.left, [], False, "undecided"
+    for row in rows:
+        good = good_output(read_feedback(row.feedback), row.output, space.settings.example_score)
+        expected = good.text if good else None
+        if budget.left < 2 * (1 + by_model) or verdict in {"helps", "harms"}:
+            break
+        if runner is None and not can_judge(space, expected):
+            continue
+        chosen = _held_out_guidance(space, row, arms[1])
+        scores = [_score(space, row, chosen, arm, expected, budget, runner) for arm in arms]
+        if scores[0] and scores[1]:
+            pairs.append((scores[0][0], scores[1][0]))
+            self_rated |= scores[0][1]
+            verdict = judge_pairs(np.diff(pairs)[:, 0]).verdict
+    untestable = len(held_out) - len(rows)
+    evidence = _evidence(pairs, len(pairs) * 2 * by_model, untestable)
+    return Replay(evidence, before - budget.left, untestable, bool(pairs) and not self_rated)
+
+
+def _held_out_guidance(space: "Space", row: AnyRow, changed: Arm) -> Chosen:
+    """Today's settled guidance for the task, without anything that the task itself taught."""
+    task = Task.of(row).text
+    live = bool(row.request["history"]) or row.conversation is not None
+    chosen = choose(space, space.embedding.query(task), row.kind, row.scope, live=live)
+    left_out = {*space.provenance.lessons_from(row.id), changed.lesson and changed.lesson.id}
+    same = normalise(task)
+    return replace(
+        chosen,
+        pinned=[one for one in chosen.pinned if one.id not in left_out],
+        unpinned=[
+            one for one in chosen.unpinned if one.status == "proven" and one.id not in left_out
+        ],
+        comments=[one for one in chosen.comments if normalise(one.task) != same],
+        facts=[one for one in chosen.facts if one.episode_id != row.id],
+        examples=[one for one in chosen.examples if normalise(one.input) != same],
+    )
+
+
+def _score(
+    space: "Space",
+    row: AnyRow,
+    chosen: Chosen,
+    arm: Arm,
+    expected: str | None,
+    budget: Budget,
+    runner: Runner | None,
+) -> tuple[float, bool] | None:
+    """The score, and whether the model gave it to itself."""
+    lessons = [*chosen.pinned, *chosen.unpinned, *([arm.lesson] if arm.lesson else [])]
+    text, turns = chosen.layout([lesson.text for lesson in lessons])
+    system = row.request["system"] if arm.system is None else arm.system
+    messages = guidance.messages_for(row.task, system, row.request["history"], text, turns)
+    budget.spend()
+    output: str | float
+    if runner is None:
+        # Room for an answer like the known one: a longer one cannot match it, and is slow.
+        room = len(expected) + 16 if expected and not space.runtime.judge else _ANSWER_TOKENS
+        output = space.chat("replay").complete(messages, max_tokens=room, temperature=0).text
+    else:
+        episode = replace(
+            space.episodes.load([row])[0],
+            messages=messages,
+            context=guidance.context_for(text, turns),
+            lessons=[lesson_from(lesson) for lesson in lessons],
+            withheld=[],
+            examples=chosen.examples[::-1],
+            comments=[comment.text for comment in chosen.comments],
+            facts=chosen.facts,
+        )
+        output = runner(episode)
+    if not isinstance(output, str):
+        return inputs.share(output, "runner's score"), False
+    if isinstance(space.runtime.judge, ModelJudge):
+        budget.spend()
+    judgement = judge_output(space, row.task, output, expected)
+    return judgement and (judgement.score, judgement.self_rated)
+
+
+def _evidence(pairs: list[tuple[float, float]], model_scored: int, untestable: int) -> Evidence:
+    evidence = Evidence(applied=len(pairs), withheld=len(pairs), model_scored=model_scored)
+    if pairs:
+        evidence = with_effect(evidence, judge_pairs(np.diff(pairs)[:, 0]))
+    note = f"; {counted(untestable, 'episode')} untestable without a runner, as tools were used"
+    note *= bool(untestable)
+    if pairs and not np.any(pairs):
+        # Exact match fails every free-text answer, which shows nothing about the change.
+        evidence = replace(evidence, verdict="undecided")
+        note += "; every answer failed, so a judge of your own may be needed"
+    return replace(
+        evidence, summary=sentence(evidence, counted(len(pairs), "replayed pair")) + note
+    )

@@ -1,0 +1,34 @@
+"""One whole turn of the loop, for those who let Afterwit call the model."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from afterwit.learning.episodes import Episode
+from afterwit.learning.feedback import record
+from afterwit.learning.judges import judge_output
+from afterwit.learning.recall import recall
+
+if TYPE_CHECKING:
+    from afterwit.learning.space import Space
+
+
+def run(space: "Space", task: str, *, expected: str | None = None, **asked: Any) -> Episode:
+    model = space.chat("answering")
+    episode = recall(space, task, **asked)
+    output = episode.known_answer
+    if output is None:
+        output = model.complete(episode.messages).text
+    return conclude(space, episode, output, expected)
+
+
+def conclude(space: "Space", episode: Episode, output: str, expected: str | None = None) -> Episode:
+    """Record the output, then its grade: a judge that fails loses nothing."""
+    episode = record(space, episode, output)
+    if judgement := judge_output(space, episode.task, output, expected):
+        episode = record(space, episode, **judgement._asdict())
+        if expected is not None and judgement.score < space.settings.failure_score:
+            episode = record(
+                space, episode, score=judgement.score, correction=expected, source="check"
+            )
+    # The caller gets their own output back, not the redacted copy.
+    return replace(episode, output=output)

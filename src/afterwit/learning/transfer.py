@@ -1,0 +1,136 @@
+"""Export and import: a whole space, its lessons as text, or its corrections for fine-tuning."""
+
+import json
+import os
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TextIO, get_args
+
+from afterwit.errors import InputError
+from afterwit.learning import inputs, rule_files
+from afterwit.learning.episodes import sent_messages
+from afterwit.learning.grades import good_output, read_feedback, same_output
+from afterwit.learning.lessons import ACTIVE
+from afterwit.store import archive
+from afterwit.store.database import AnyRow
+from afterwit.text.decoding import detect_encoding, read_text
+
+if TYPE_CHECKING:
+    from afterwit.learning.space import Space
+
+Format = Literal["space", "rules", "sft", "dpo"]
+_SNIFFED_BYTES = 4096
+
+
+def export_to(
+    space: "Space", file: TextIO, format: str = "space", *, only_new: bool = False
+) -> int:
+    """Returns the number of rows, rules or examples written."""
+    format = inputs.one_of(format, get_args(Format), "format")
+    if only_new and format not in {"sft", "dpo"}:
+        raise InputError("Only the formats sft and dpo keep track of what was exported.")
+    if format == "space":
+        with space.db.snapshot():
+            lines = archive.export_lines(space.db, space.name, space.index.state().embedder)
+            return sum(bool(file.write(line)) for line in lines) - 2
+    if format == "rules":
+        lessons = [
+            one for one in space.lessons.find() if one.status in ACTIVE and one.scope is None
+        ]
+        file.write(rule_files.write_rules(lessons))
+        return len(lessons)
+    exported = []
+    for row in space.episodes.corrected(only_new=only_new):
+        if (line := _training_line(space, row, format)) is not None:
+            file.write(json.dumps(line, ensure_ascii=False) + "\n")
+            exported.append(row.id)
+    file.flush()
+    space.episodes.rows.update_each(exported, exported_at=time.time())
+    return len(exported)
+
+
+def export_file(
+    space: "Space", path: Path, format: str = "space", *, only_new: bool = False
+) -> int:
+    if space.db.path and path.exists() and path.samefile(space.db.path):
+        raise InputError(f"{path} is the store itself. Name another file.")
+    with replacing(path) as file:
+        return export_to(space, file, format, only_new=only_new)
+
+
+def import_file(space: "Space", path: Path) -> dict[str, int]:
+    """An export of a space, or a file of rules. Returns how much was new, by table."""
+    try:
+        with path.open("rb") as start:
+            head = start.read(_SNIFFED_BYTES)
+        encoding = detect_encoding(head) if b"\0" in head else "utf-8-sig"
+        if archive.FORMAT in head.decode(encoding, "ignore").lstrip().partition("\n")[0]:
+            with path.open(encoding=encoding) as lines:
+                return dict(import_lines(space, lines, path.name))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(
+            f"{path.name} is damaged: it is not all text. Nothing was imported."
+        ) from None
+    rules = rule_files.parse_rules(read_text(path, rule_files.MAX_FILE_BYTES), path.name)
+    return {"lessons": rule_files.import_rules(space, rules, path.name)}
+
+
+def import_lines(space: "Space", lines: Iterable[str], name: str) -> Counter[str]:
+    rest = iter(lines)
+    stamp = archive.read_header(next((line for line in rest if line.strip()), ""), name).get(
+        "embedder"
+    )
+    with space.db.write(space.name):
+        # An empty space takes the export's vectors; a process with another embedder will notice.
+        if isinstance(stamp, str) and not space.index.embedded_sample(1):
+            space.index.adopt(stamp)
+        keep_vectors = stamp == space.index.state().embedder
+        added = archive.import_lines(space.db, space.name, rest, name, keep_vectors=keep_vectors)
+        space.index.imported()
+    return added
+
+
+def _training_line(space: "Space", row: AnyRow, format: str) -> dict[str, Any] | None:
+    """None where the prompt as sent is gone, since something that it quoted was erased."""
+    good = good_output(read_feedback(row.feedback), row.output, space.settings.example_score)
+    if good is None or not good.corrected or row.guidance is None:
+        return None
+    messages, answer = sent_messages(row), {"role": "assistant", "content": good.text}
+    if format == "sft":
+        return {"messages": [*messages, answer]}
+    if not row.output or same_output(row.output, good.text):
+        return None
+    return {
+        "input": {"messages": messages},
+        "preferred_output": [answer],
+        "non_preferred_output": [{"role": "assistant", "content": row.output}],
+    }
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[TextIO]:
+    """An earlier file stays whole until the new one is."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file.")
+    try:
+        if path.exists() and not path.is_file():
+            with path.open("w", encoding="utf-8") as device:
+                yield device
+            return
+        descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+        try:
+            with os.fdopen(descriptor, "w", encoding="utf-8", newline="\n") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            Path(name).replace(path)
+        finally:
+            Path(name).unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None

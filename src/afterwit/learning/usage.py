@@ -1,0 +1,130 @@
+"""Books every model call to a space."""
+
+import time
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import func, select
+
+from afterwit.errors import BudgetError
+from afterwit.models.chat import ChatModel, Message, Reply, estimate_prompt
+from afterwit.store.rows import matching
+from afterwit.store.tables.learning import usage
+from afterwit.text.tokens import estimate_tokens
+
+if TYPE_CHECKING:
+    from afterwit.learning.space import Space
+
+HOUR = 3600
+_AMOUNTS = ("calls", "prompt_tokens", "completion_tokens")
+
+
+@dataclass(frozen=True)
+class Spending:
+    purpose: str
+    model: str
+    calls: int
+    prompt_tokens: int
+    completion_tokens: int
+
+
+class Usage:
+    def __init__(self, space: "Space") -> None:
+        self._db, self._space = space.db, space.name
+
+    def add(self, purpose: str, model: str, prompt_tokens: int, completion_tokens: int) -> None:
+        insert = self._db.insert(usage)
+        added = {name: usage.c[name] + insert.excluded[name] for name in _AMOUNTS}
+        upsert = insert.on_conflict_do_update(index_elements=list(usage.primary_key), set_=added)
+        row = {
+            "space": self._space,
+            "hour": int(time.time() // HOUR),
+            "purpose": purpose,
+            "model": model,
+            "calls": 1,
+            "prompt_tokens": prompt_tokens,
+            "completion_tokens": completion_tokens,
+        }
+        with self._db.write(durable=False):
+            self._db.execute(upsert, row)
+
+    def totals(self, since: float = 0, purpose: str | None = None) -> list[Spending]:
+        """From the start of the hour that holds `since`."""
+        groups = usage.c["purpose", "model"]
+        statement = (
+            select(*groups, *(func.sum(usage.c[name]) for name in _AMOUNTS))
+            .where(usage.c.hour >= int(since // HOUR))
+            .where(*matching(usage, space=self._space, purpose=purpose))
+            .group_by(*groups)
+            .order_by(*groups)
+        )
+        return [Spending(*row[:2], *map(int, row[2:])) for row in self._db.rows(statement)]
+
+
+class Budget:
+    """A number of calls that a loop may spend."""
+
+    def __init__(self, calls: int) -> None:
+        self.left = self.calls = calls
+
+    def spend(self) -> None:
+        if self.left <= 0:
+            raise BudgetError(f"The budget of {self.calls} model calls is used up.")
+        self.left -= 1
+
+
+class MeteredChat:
+    def __init__(self, space: "Space", model: ChatModel, purpose: str) -> None:
+        self._space, self._model, self._purpose = space, model, purpose
+        self.traits = model.traits
+
+    def complete(
+        self,
+        messages: Sequence[Message],
+        *,
+        schema: dict[str, Any] | None = None,
+        max_tokens: int | None = None,
+        temperature: float | None = None,
+    ) -> Reply:
+        self._admit()
+        reply = self._model.complete(
+            messages, schema=schema, max_tokens=max_tokens, temperature=temperature
+        )
+        self._book(reply)
+        return reply
+
+    def stream(
+        self,
+        messages: Sequence[Message],
+        *,
+        max_tokens: int | None = None,
+        temperature: float | None = None,
+    ) -> Generator[str | Reply, None, None]:
+        self._admit()
+        unbooked = ""
+        pieces = self._model.stream(messages, max_tokens=max_tokens, temperature=temperature)
+        try:
+            with closing(pieces):
+                for piece in pieces:
+                    if isinstance(piece, Reply):
+                        unbooked = ""
+                        self._book(piece)
+                    else:
+                        unbooked += piece
+                    yield piece
+        finally:
+            # An answer that was stopped has been paid for too.
+            if unbooked:
+                self._book(Reply(unbooked, estimate_prompt(messages), estimate_tokens(unbooked)))
+
+    def _admit(self) -> None:
+        if self._space.db.in_transaction:
+            raise RuntimeError("No transaction may stay open across a model call.")
+        for check in self._space.runtime.before_model_call:
+            check(self._space)
+
+    def _book(self, reply: Reply) -> None:
+        tokens = reply.prompt_tokens, reply.completion_tokens
+        self._space.usage.add(self._purpose, self.traits.name, *tokens)

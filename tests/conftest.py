@@ -1,0 +1,147 @@
+import json
+import os
+import subprocess
+import sys
+from contextlib import ExitStack
+from importlib.resources import files
+
+import pytest
+from hypothesis import HealthCheck, settings
+from platformdirs import user_cache_path
+
+from afterwit import Learner, Settings
+from afterwit.testing import word_embedder
+from tests.support import postgres
+from tests.support.provider import Provider
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+MODEL_CACHE = os.environ.get("AFTERWIT_CACHE_DIR") or str(user_cache_path("afterwit"))
+NO_SKIPS = "TESTS_MUST_NOT_SKIP"
+
+
+def configuration_variables():
+    table = json.loads(files("afterwit.models").joinpath("models.json").read_text("utf-8"))
+    names = {key for provider in table.values() for key in provider.get("keys", ())}
+    for field in Settings.model_fields.values():
+        names.update(getattr(field.validation_alias, "choices", ()))
+    prefixes, suffixes = ("AFTERWIT_", "OPENCLAW_", "OPENAI_"), ("_BASE_URL", "_API_KEY")
+    return names | {n for n in os.environ if n.startswith(prefixes) or n.endswith(suffixes)}
+
+
+@pytest.fixture(autouse=True)
+def clean_machine(request, monkeypatch, tmp_path):
+    """No keys, no settings and a fresh data folder. Only a marked test finds a real model."""
+    for name in configuration_variables():
+        monkeypatch.delenv(name, raising=False)
+    for folder in ("data", "config", "state"):
+        monkeypatch.setenv(f"XDG_{folder.upper()}_HOME", str(tmp_path / "home" / folder))
+    monkeypatch.setattr(
+        "afterwit.store.database.user_data_path", lambda name: tmp_path / "home/data" / name
+    )
+    monkeypatch.chdir(tmp_path)
+    if request.node.get_closest_marker("real_model"):
+        monkeypatch.setenv("AFTERWIT_CACHE_DIR", MODEL_CACHE)
+    else:
+        monkeypatch.setenv("AFTERWIT_CACHE_DIR", str(tmp_path / "home/cache"))
+        monkeypatch.setenv("AFTERWIT_DOWNLOADS", "false")
+        monkeypatch.setenv("AFTERWIT_EMBEDDER", "none")
+
+
+def pytest_generate_tests(metafunc):
+    if "store" in metafunc.fixturenames and postgres.programs():
+        on_postgres = pytest.param("postgres", marks=pytest.mark.postgres)
+        metafunc.parametrize("store", ["sqlite", on_postgres], indirect=True)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get(NO_SKIPS):
+        report.outcome, report.longrepr = "failed", f"Skipped with {NO_SKIPS}: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    if not postgres.programs():
+        pytest.skip("PostgreSQL with pgvector is not installed: see CONTRIBUTING.md.")
+    with postgres.Server() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres_server):
+    with postgres_server.database() as url:
+        yield url
+
+
+@pytest.fixture
+def store(request, tmp_path):
+    """An empty store. A test that uses it runs on SQLite, and on PostgreSQL where that is found."""
+    if getattr(request, "param", None) == "postgres":
+        return request.getfixturevalue("postgres_url")
+    return str(tmp_path / "store.db")
+
+
+@pytest.fixture
+def open_learner(tmp_path):
+    """Opens learners that are closed with the test. Keywords that are settings go to those."""
+    with ExitStack() as stack:
+
+        def open_one(store=tmp_path / "store.db", **options):
+            own = {"space", "model", "embedder", "judge", "background", "runner"}
+            arguments = {name: options.pop(name) for name in own & options.keys()}
+            arguments = {"embedder": word_embedder, "background": False} | arguments
+            return stack.enter_context(Learner(store, settings={"seed": 0} | options, **arguments))
+
+        yield open_one
+
+
+@pytest.fixture
+def learner(store, open_learner):
+    return open_learner(store)
+
+
+@pytest.fixture
+def provider():
+    with Provider() as running:
+        yield running
+
+
+@pytest.fixture
+def afterwit(capsys):
+    """Runs a command in this process, and returns what `subprocess.run` would."""
+    from afterwit.cli import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        return subprocess.CompletedProcess(arguments, stopped.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def spawn():
+    """Starts Python in a process of its own, which ends with the test."""
+    started = []
+
+    def start(*arguments, **options):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+        started.append(subprocess.Popen([sys.executable, *map(str, arguments)], **pipes))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.__exit__(None, None, None)
