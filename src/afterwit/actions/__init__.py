@@ -1,0 +1,1 @@
+"""For agents that plan, act and repeat: learns which action works when."""
