@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from afterwit.store.index.search import Candidate, Hit, Query
 
-_VECTOR_WEIGHT = 0.75
+_VECTOR_WEIGHT = 0.85
 
 
 def by_similarity(candidates: Sequence[Candidate], query: Query) -> list[Hit]:
