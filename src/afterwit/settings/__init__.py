@@ -1,9 +1,9 @@
 """The one settings object, read once at the edge. Each section is documented where it stands."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
-from pydantic import ValidationError
+from pydantic import ValidationError, model_validator
 
 from afterwit.errors import InputError
 from afterwit.settings.actions import ActionSettings
@@ -33,6 +33,14 @@ class Settings(
             unknown = problem["type"] == "extra_forbidden"
             cause = "there is no such setting" if unknown else problem["msg"]
             raise InputError(f"Setting '{name}' is not usable: {cause}.") from None
+
+    @model_validator(mode="after")
+    def _store_from_backend(self) -> Self:
+        """So that the library, the commands and the server all find the same store."""
+        path = self.sqlite_db_path and str(self.sqlite_db_path)
+        if self.store is None:
+            self.__dict__["store"] = ":memory:" if self.storage_backend == "RAM" else path
+        return self
 
 
 def settings_from(given: Settings | Mapping[str, Any] | None, **overrides: Any) -> Settings:

@@ -1,0 +1,116 @@
+"""What a route asks for to learn who is calling. Every route with data takes one of these."""
+
+from typing import Annotated, cast
+
+from fastapi import Depends, Request
+from fastapi.security import APIKeyCookie, HTTPAuthorizationCredentials, HTTPBearer
+from starlette.requests import HTTPConnection
+
+from afterwit.accounts.errors import ForbiddenError, NotSignedInError
+from afterwit.accounts.people import Account
+from afterwit.accounts.service import Accounts, Caller
+from afterwit.learning.runtime import Runtime
+from afterwit.learning.space import Space
+
+COOKIE = "afterwit_session"
+READS = frozenset({"GET", "HEAD", "OPTIONS"})
+
+_bearer = HTTPBearer(auto_error=False, scheme_name="token", description="An API token.")
+_cookie = APIKeyCookie(name=COOKIE, auto_error=False, scheme_name="session")
+_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+SessionCookie = Annotated[str | None, Depends(_cookie)]
+
+
+def runtime_of(connection: HTTPConnection) -> Runtime:
+    return cast(Runtime, connection.app.state.runtime)
+
+
+def accounts_of(connection: HTTPConnection) -> Accounts:
+    return cast(Accounts, connection.app.state.accounts)
+
+
+def address_of(connection: HTTPConnection) -> str:
+    return connection.client.host if connection.client else ""
+
+
+def identify(connection: HTTPConnection) -> Caller | None:
+    """By the bearer token where one is sent, else by the cookie. It blocks on the store."""
+    scheme, _, token = connection.headers.get("authorization", "").partition(" ")
+    return accounts_of(connection).identify(
+        session=connection.cookies.get(COOKIE),
+        token=token.strip() if scheme.lower() == "bearer" else None,
+    )
+
+
+def token_caller(request: Request) -> Caller:
+    """For an endpoint that takes API tokens only. It blocks on the store."""
+    if (caller := identify(request)) is None or caller.account is not None:
+        raise NotSignedInError(
+            "Send a valid API token as 'Authorization: Bearer <token>'. "
+            "Make one in Settings, or with `afterwit account token`."
+        )
+    return _counted(request, caller)
+
+
+def refuse_in_demo(runtime: Runtime) -> None:
+    if runtime.settings.demo_mode:
+        raise ForbiddenError("This is a demo: clearing, editing and uploads are turned off.")
+
+
+def _counted(request: Request, caller: Caller) -> Caller:
+    if request.method not in READS:
+        accounts_of(request).count_request(caller)
+    return caller
+
+
+# The unused parameters put the two ways to sign in into the OpenAPI document.
+def _caller(request: Request, _token: _Bearer, _session: SessionCookie) -> Caller:
+    if (caller := identify(request)) is None:
+        raise NotSignedInError("Sign in first, or send a valid API token.")
+    return _counted(request, caller)
+
+
+CurrentCaller = Annotated[Caller, Depends(_caller)]
+
+
+async def _space(request: Request, caller: CurrentCaller) -> Space:
+    return runtime_of(request).space(caller.space)
+
+
+CurrentSpace = Annotated[Space, Depends(_space)]
+"""The caller's space, for reading and for what a demo's guest may do too: asking and rating."""
+
+
+async def _editable_space(space: CurrentSpace) -> Space:
+    refuse_in_demo(space.runtime)
+    return space
+
+
+EditableSpace = Annotated[Space, Depends(_editable_space)]
+"""The same for clearing, editing and uploads, which a demo refuses."""
+
+
+def _token_space(request: Request, _token: _Bearer) -> Space:
+    return runtime_of(request).space(token_caller(request).space)
+
+
+TokenSpace = Annotated[Space, Depends(_token_space)]
+"""The space of an API token. A cookie does not count."""
+
+
+async def _account(caller: CurrentCaller) -> Account:
+    if caller.account is None or caller.account.role == "guest":
+        raise ForbiddenError("Sign in with a name and a password to do this.")
+    return caller.account
+
+
+CurrentAccount = Annotated[Account, Depends(_account)]
+
+
+async def _owner(account: CurrentAccount) -> Account:
+    if account.role != "owner":
+        raise ForbiddenError("Only the owner may do this.")
+    return account
+
+
+Owner = Annotated[Account, Depends(_owner)]

@@ -1,0 +1,98 @@
+"""The one FastAPI app."""
+
+import asyncio
+import logging
+import mimetypes
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
+from anyio import to_thread
+from fastapi import FastAPI
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from sqlalchemy import text
+
+from afterwit import __version__, accounts
+from afterwit.accounts.service import Accounts
+from afterwit.errors import StoreError
+from afterwit.learning.runtime import Runtime
+from afterwit.server.errors import Failure, handle_errors
+from afterwit.server.guard import MAX_BODY_BYTES, Guard
+from afterwit.server.routes import session
+
+log = logging.getLogger("afterwit")
+
+STATIC = Path(__file__).with_name("static")
+_THREADS = 400
+"""A stream holds one while it waits for its model."""
+_SWEEP_SECONDS = 300
+
+
+def _optional(*names):  # type: ignore[no-untyped-def]
+    for name in names:
+        if find_spec(name):
+            try:
+                yield import_module(name)
+            except Exception:
+                log.exception("Left out %s", name)
+
+
+def create_app(runtime: Runtime) -> FastAPI:
+    """The caller owns the runtime: it starts the worker, and closes it."""
+    app = FastAPI(
+        title="Afterwit",
+        version=__version__,
+        description="The API under Afterwit's pages. A token or a session opens one space.",
+        openapi_url="/openapi.json",
+        # Both pages would load scripts from another site. The app has one of its own.
+        docs_url=None,
+        redoc_url=None,
+        responses={"4XX": {"model": Failure, "description": "What is wrong, and the cure."}},
+        max_body_size=MAX_BODY_BYTES,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+        lifespan=_lifespan,
+    )
+    app.state.runtime, app.state.accounts = runtime, Accounts(runtime)
+    accounts.install(runtime)
+    app.add_middleware(Guard, settings=runtime.settings)
+    handle_errors(app)
+    app.include_router(session.router)
+    names = ("routes.chat", "routes.books", "proxy", "mcp")
+    for module in _optional(*(f"afterwit.server.{name}" for name in names)):  # type: ignore[no-untyped-call]
+        if hasattr(module, "router"):
+            app.include_router(module.router)
+
+    @app.get("/healthz", tags=["server"])
+    def health() -> dict[str, str]:
+        """Whether the server can reach its store."""
+        runtime.db.scalar(text("SELECT 1"))
+        return {"status": "ok"}
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> FileResponse:
+        return FileResponse(STATIC / "index.html")
+
+    # Windows' registry may call scripts text/plain, which browsers refuse to run as modules.
+    mimetypes.add_type("text/javascript", ".js")
+    app.mount("/static", StaticFiles(directory=STATIC))
+    return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    to_thread.current_default_thread_limiter().total_tokens = _THREADS
+    async with AsyncExitStack() as stack:
+        stack.callback(asyncio.create_task(_keep_sweeping(app.state.accounts)).cancel)
+        yield
+
+
+async def _keep_sweeping(service: Accounts) -> None:
+    while True:
+        await asyncio.sleep(_SWEEP_SECONDS)
+        try:
+            await to_thread.run_sync(service.sweep)
+        except StoreError as error:
+            log.warning("%s", error)

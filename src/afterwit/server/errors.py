@@ -1,0 +1,84 @@
+"""Every error leaves as {"error": {"message", "type"}}, which OpenAI's clients read too."""
+
+import logging
+import math
+from collections.abc import Mapping
+from http import HTTPStatus
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from afterwit.accounts.errors import ForbiddenError, NotSignedInError, RateLimitError
+from afterwit.errors import (
+    AfterwitError,
+    BudgetError,
+    ModelError,
+    ModelUnavailableError,
+    NotFoundError,
+    StoreError,
+)
+from afterwit.text.redaction import redact
+from afterwit.text.tokens import clip
+
+log = logging.getLogger("afterwit")
+
+_STATUSES: dict[type[Exception], int] = {
+    NotSignedInError: 401,
+    ForbiddenError: 403,
+    NotFoundError: 404,
+    RateLimitError: 429,
+    BudgetError: 429,
+    ModelUnavailableError: 503,
+    ModelError: 502,
+    StoreError: 503,
+}
+
+
+class Problem(BaseModel):
+    message: str
+    type: str
+
+
+class Failure(BaseModel):
+    error: Problem
+
+
+def failure(status: int, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    problem = {"message": redact(message), "type": HTTPStatus(status).name.lower()}
+    return JSONResponse({"error": problem}, status, headers)
+
+
+def error_response(error: AfterwitError) -> JSONResponse:
+    status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 400)
+    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
+    if wait := getattr(error, "retry_after", None):
+        headers["Retry-After"] = str(math.ceil(wait))
+    if isinstance(error, StoreError):
+        # Its message names the server's files and hosts.
+        log.error("%s", error)
+        return failure(status, "The store cannot be used right now. The server's log says why.")
+    return failure(status, str(error), headers)
+
+
+def handle_errors(app: FastAPI) -> None:
+    @app.exception_handler(AfterwitError)
+    async def expected(_: Request, error: AfterwitError) -> JSONResponse:
+        return error_response(error)
+
+    @app.exception_handler(HTTPException)
+    async def refused(_: Request, error: HTTPException) -> JSONResponse:
+        return failure(error.status_code, str(error.detail), error.headers)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+        # FastAPI's own reply would repeat the input, which may be a password.
+        first = error.errors()[0]
+        place = ".".join(str(part) for part in first["loc"][1:] if isinstance(part, str))
+        return failure(422, f"{clip(place, 80) or 'The request'}: {first['msg']}.")
+
+    @app.exception_handler(Exception)
+    async def unexpected(_: Request, __: Exception) -> JSONResponse:
+        return failure(500, "Something went wrong on the server. Its log says what.")

@@ -1,0 +1,90 @@
+"""What every request passes first: the Host and Origin checks, and the headers of every reply."""
+
+import ipaddress
+from fnmatch import fnmatchcase
+from urllib.parse import urlsplit
+
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from afterwit.server.access import READS, identify
+from afterwit.server.errors import failure
+from afterwit.settings import Settings
+from afterwit.text.decoding import MEGABYTE
+
+MAX_BODY_BYTES = MEGABYTE
+"""Unless a route sets its own `max_body_size`."""
+
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; "
+        "connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+}
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app = app
+        self._public = (settings.public_url or "").rstrip("/").lower()
+        named = [*settings.allowed_hosts.split(","), settings.host, _hostname(self._public)]
+        self._hosts = {"localhost", *filter(None, (name.strip().lower() for name in named))}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                headers.update(HEADERS)
+                is_static = scope["path"].startswith("/static/")
+                headers.setdefault("Cache-Control", "no-cache" if is_static else "no-store")
+            await send(message)
+
+        refusal = await self._refusal(Request(scope))
+        await (refusal or self._app)(scope, receive, with_headers)
+
+    async def _refusal(self, request: Request) -> Response | None:
+        headers = request.headers
+        host = headers.get("host", "").lower()
+        # A load balancer's health check comes under any name.
+        if request.scope["path"] != "/healthz" and not self._answers_to(_hostname(f"//{host}")):
+            cure = "Set AFTERWIT_PUBLIC_URL, or add the name to AFTERWIT_ALLOWED_HOSTS."
+            return failure(400, f"This server does not answer to that host name. {cure}")
+        origin = headers.get("origin", "").lower()
+        if origin:
+            is_foreign = origin not in {f"http://{host}", f"https://{host}", self._public}
+        else:
+            from_elsewhere = headers.get("sec-fetch-site") in {"cross-site", "same-site"}
+            is_foreign = from_elsewhere and request.method not in READS
+        if is_foreign:
+            return failure(403, "Requests from other sites are refused.")
+        # FastAPI reads a body before it asks who sent it, and an upload may be large.
+        length = headers.get("content-length", "")
+        if length.isdecimal() and int(length) > MAX_BODY_BYTES:
+            if await run_in_threadpool(identify, request) is None:
+                return failure(401, "Sign in first, or send a valid API token.")
+        return None
+
+    def _answers_to(self, name: str) -> bool:
+        """An address always passes: only a name can be rebound to this server by another site."""
+        try:
+            ipaddress.ip_address(name)
+        except ValueError:
+            return any(fnmatchcase(name, allowed) for allowed in self._hosts)
+        return True
+
+
+def _hostname(url: str) -> str:
+    try:
+        return urlsplit(url).hostname or ""
+    except ValueError:
+        return ""

@@ -1,0 +1,1 @@
+"""The JSON API under the pages, a module for each subject."""

@@ -1,0 +1,3 @@
+import { addChinese } from "./i18n.js";
+
+addChinese({});
