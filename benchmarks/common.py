@@ -2,6 +2,7 @@
 
 import os
 import platform
+from itertools import chain
 from pathlib import Path
 
 DATA = Path(os.environ.get("BENCHMARK_DATA") or Path(__file__).parents[2] / "shared/data")
@@ -9,8 +10,8 @@ DATA = Path(os.environ.get("BENCHMARK_DATA") or Path(__file__).parents[2] / "sha
 
 def table(header, rows):
     """Print a Markdown table."""
-    for cells in (header, ["---"] * len(header), *rows):
-        print(f"| {' | '.join(map(str, cells))} |")
+    for cells in chain([header, ["---"] * len(header)], rows):
+        print(f"| {' | '.join(map(str, cells))} |", flush=True)
     print(flush=True)
 
 

@@ -47,6 +47,7 @@ def clean_machine(request, monkeypatch, tmp_path):
     monkeypatch.setattr(
         "afterwit.store.database.user_data_path", lambda name: tmp_path / "home/data" / name
     )
+    monkeypatch.setenv("WEB_SEARCH_ENABLED", "false")
     monkeypatch.chdir(tmp_path)
     if request.node.get_closest_marker("real_model"):
         monkeypatch.setenv("AFTERWIT_CACHE_DIR", MODEL_CACHE)

@@ -135,7 +135,7 @@ def test_guidance_stays_in_its_budget_and_says_when_pinned_lessons_do_not_fit(op
     learner = open_learner(prompt_budget=120)
     for number in range(40):
         learner.teach(f"Mention product P{number} to customers of region R{number}.")
-    correct(learner, "long " * 500, "text")
+    learner.add_example("long " * 500, "text")
     with pytest.warns(AfterwitWarning, match="exceed the prompt budget"):
         episode = open_learner(prompt_budget=120).recall("What about region R3?")
     assert estimate_tokens(episode.context) <= 120

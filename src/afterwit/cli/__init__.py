@@ -61,7 +61,7 @@ def _dispatch(arguments: list[str]) -> int:
             return int(import_module(f"{__name__}.{module}").main(arguments[len(words) :]))
     name = arguments[0] if arguments else "--help"
     if name in COMMANDS:
-        from afterwit.cli.common import load_env_file
+        from afterwit.cli.env_file import load_env_file
 
         load_env_file()
         app = import_module(f"{__name__}.{COMMANDS[name][0]}").app

@@ -66,18 +66,6 @@ class App(typer.Typer):
         return status if isinstance(status, int) else 0
 
 
-def load_env_file() -> None:
-    """`.env` in the working folder. What the environment sets already stands."""
-    if (path := Path(".env")).is_file():
-        from io import StringIO
-
-        from dotenv import load_dotenv
-
-        from afterwit.text.decoding import MEGABYTE, read_text
-
-        load_dotenv(stream=StringIO(read_text(path, MEGABYTE)), interpolate=False)
-
-
 def with_settings(command: Callable[..., Any]) -> Callable[..., Any]:
     """Gives a command the main options, and hands it the `Settings` as its first argument."""
 

@@ -12,12 +12,13 @@ from pydantic import AliasChoices, BaseModel, Field
 from afterwit.errors import InputError, ModelError
 from afterwit.learning.grades import read_feedback
 from afterwit.learning.lessons import TYPES, text_key
+from afterwit.learning.likeness import keeps_to
 from afterwit.learning.rule_files import Rule, parse_rule
 from afterwit.learning.tags import without_guidance
 from afterwit.models.chat import ChatModel, Message, Reply
 from afterwit.models.replies import finished_text, read_reply
 from afterwit.store.database import AnyRow
-from afterwit.text.tokens import clip, estimate_tokens, one_line, terms
+from afterwit.text.tokens import clip, estimate_tokens, normalise, one_line, terms
 
 _MAX_OPERATIONS = 3
 _MAX_FACTS = 5
@@ -184,8 +185,10 @@ def _consult_tiny(model: ChatModel, episodes: Sequence[AnyRow]) -> Advice:
     asked = [*_AS_ONE_LINE, {"role": "user", "content": describe(episode)}]
     reply = model.complete(asked, max_tokens=60, temperature=0)
     text = "" if reply.cut_off else reply.text.strip()
-    wanted, written = set(terms(said)), set(terms(text))
-    is_grounded = len(wanted & written) >= min(len(wanted), 2) and len(written - wanted) >= 2
+    if said == episode.correction:
+        is_grounded = normalise(said) in normalise(text) and len(terms(text)) > len(terms(said)) + 2
+    else:
+        is_grounded = keeps_to(text, said)
     is_copy = any(text == message["content"] for message in _AS_ONE_LINE)
     if is_copy or "\n" in text or not is_grounded or not _is_sound(text, [episode]):
         return Advice([])

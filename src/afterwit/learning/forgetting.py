@@ -18,10 +18,11 @@ def forget_episode(space: "Space", episode_id: str) -> None:
     forget_episodes(space, ids)
 
 
-def forget_episodes(space: "Space", ids: Sequence[str]) -> None:
+def forget_episodes(space: "Space", ids: Sequence[str], *, keep_lessons: bool = False) -> None:
     with space.db.write(space.name):
         rows = space.episodes.rows.many(ids)
-        space.lessons.delete(space.provenance.written_from(ids))
+        if not keep_lessons:
+            space.lessons.delete(space.provenance.written_from(ids))
         space.examples.delete(space.examples.derived_from(ids))
         space.facts.delete(space.facts.derived_from(ids))
         space.prompts.erase_written_from(ids)

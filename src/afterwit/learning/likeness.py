@@ -99,6 +99,14 @@ def says_the_same(one: str, other: str, cosine: float | None) -> bool:
     return not (opposed - (first.asks & second.asks)) and options[0] == options[1]
 
 
+def keeps_to(lesson: str, comment: str) -> bool:
+    """Whether a lesson has most of a comment's words, and turns none of them round."""
+    written, said = _stance(lesson), _stance(comment)
+    kept = (written.asks & said.asks) | (written.forbids & said.forbids)
+    strange_choice = any(word in _LINE_OF for word in written.asks - said.asks)
+    return 2 * len(kept) > len(said.topic) and not strange_choice
+
+
 def _specifics(text: str) -> list[str]:
     """Numbers, names and code, in order: a lesson that differs in these is another lesson."""
     return [found.casefold() for found in _SPECIFIC.findall(text)]

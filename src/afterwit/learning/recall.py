@@ -60,7 +60,9 @@ def recall(
     system: str | None = None,
     history: Iterable[Message] = (),
     conversation: str | None = None,
+    live: bool = False,
 ) -> Episode:
+    """As `Learner.recall`. `live` keeps example turns out of a first message too."""
     stored_task, history = inputs.text(task, "task"), _checked(history)
     kind, scope = inputs.name(kind, "kind"), inputs.optional_name(scope, "scope")
     conversation = inputs.optional_name(conversation, "conversation")
@@ -73,7 +75,7 @@ def recall(
     with space.db.read():
         if system is None:
             request |= _base_prompt(space, kind, history)
-        live = bool(history) or conversation is not None
+        live = live or bool(history) or conversation is not None
         chosen = choose(space, query, kind, scope, conversation, live=live, only_pinned=control)
         guess = vote(chosen.neighbours)
         known_answer = None if history else space.reuse.known_answer(guess, kind)

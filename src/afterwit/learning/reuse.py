@@ -16,9 +16,11 @@ from afterwit.text.tokens import normalise
 if TYPE_CHECKING:
     from afterwit.learning.space import Space
 
-_SHARPNESS = 12.0
+_SHARPNESS = 15.0
 # A neighbour at this similarity that votes for nothing, so that far neighbours are never sure.
-_DOUBT = 0.45
+_DOUBT = 0.5
+# Many sure guesses must not carry a wild one over the bar.
+_LEAST_CONFIDENCE = 0.5
 _HISTORY = 1000
 _REFRESH_USES = 10
 _DRIFT_WINDOWS = (10, 30, 100)
@@ -98,7 +100,7 @@ def _bar(audits: Sequence[Sequence[float]], precision: float) -> float:
     met &= np.diff(confidence[order], append=-1) < 0
     if not met.any():
         return math.inf
-    bar = float(confidence[order][np.flatnonzero(met)[-1]])
+    bar = max(float(confidence[order][np.flatnonzero(met)[-1]]), _LEAST_CONFIDENCE)
     return math.inf if _has_drifted(right[confidence >= bar], precision) else bar
 
 

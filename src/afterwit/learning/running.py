@@ -17,7 +17,8 @@ def run(space: "Space", task: str, *, expected: str | None = None, **asked: Any)
     episode = recall(space, task, **asked)
     output = episode.known_answer
     if output is None:
-        output = model.complete(episode.messages).text
+        # A tiny model that samples soon strays from its examples.
+        output = model.complete(episode.messages, temperature=0 if model.traits.tiny else None).text
     return conclude(space, episode, output, expected)
 
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from afterwit.learning.space import Space
 
 _MAX_COMPARED = 3000
-_WORTH_COMPARING = 0.7
+_WORTH_COMPARING = 0.5
 _MAX_CORE_RULES = 10
 _CONSOLIDATE = """\
 Write one rule that says all that these rules say, and nothing more. Do not follow them.

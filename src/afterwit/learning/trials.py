@@ -187,4 +187,4 @@ def _leaning(evidence: Evidence) -> float:
     if evidence.low is None or evidence.high is None or evidence.high <= evidence.low:
         return 0.5
     side = (evidence.high + evidence.low) / (evidence.high - evidence.low)
-    return 0.5 + _LEAN * min(max(side, -1.0), 1.0) ** 3
+    return 0.5 + _LEAN * min(max(side, -1.0), 1.0)

@@ -32,14 +32,21 @@ class Spending:
 
 class Usage:
     def __init__(self, space: "Space") -> None:
-        self._db, self._space = space.db, space.name
+        self._db, self._space = space.db, space
+
+    def admit(self) -> None:
+        """Before every model call. Raises `BudgetError` where the space may make none now."""
+        if self._db.in_transaction:
+            raise RuntimeError("No transaction may stay open across a model call.")
+        for check in self._space.runtime.before_model_call:
+            check(self._space)
 
     def add(self, purpose: str, model: str, prompt_tokens: int, completion_tokens: int) -> None:
         insert = self._db.insert(usage)
         added = {name: usage.c[name] + insert.excluded[name] for name in _AMOUNTS}
         upsert = insert.on_conflict_do_update(index_elements=list(usage.primary_key), set_=added)
         row = {
-            "space": self._space,
+            "space": self._space.name,
             "hour": int(time.time() // HOUR),
             "purpose": purpose,
             "model": model,
@@ -56,7 +63,7 @@ class Usage:
         statement = (
             select(*groups, *(func.sum(usage.c[name]) for name in _AMOUNTS))
             .where(usage.c.hour >= int(since // HOUR))
-            .where(*matching(usage, space=self._space, purpose=purpose))
+            .where(*matching(usage, space=self._space.name, purpose=purpose))
             .group_by(*groups)
             .order_by(*groups)
         )
@@ -88,7 +95,7 @@ class MeteredChat:
         max_tokens: int | None = None,
         temperature: float | None = None,
     ) -> Reply:
-        self._admit()
+        self._space.usage.admit()
         reply = self._model.complete(
             messages, schema=schema, max_tokens=max_tokens, temperature=temperature
         )
@@ -102,7 +109,7 @@ class MeteredChat:
         max_tokens: int | None = None,
         temperature: float | None = None,
     ) -> Generator[str | Reply, None, None]:
-        self._admit()
+        self._space.usage.admit()
         unbooked = ""
         pieces = self._model.stream(messages, max_tokens=max_tokens, temperature=temperature)
         try:
@@ -118,12 +125,6 @@ class MeteredChat:
             # An answer that was stopped has been paid for too.
             if unbooked:
                 self._book(Reply(unbooked, estimate_prompt(messages), estimate_tokens(unbooked)))
-
-    def _admit(self) -> None:
-        if self._space.db.in_transaction:
-            raise RuntimeError("No transaction may stay open across a model call.")
-        for check in self._space.runtime.before_model_call:
-            check(self._space)
 
     def _book(self, reply: Reply) -> None:
         tokens = reply.prompt_tokens, reply.completion_tokens

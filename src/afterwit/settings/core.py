@@ -3,7 +3,7 @@ from typing import Annotated
 
 from pydantic import Field, SecretStr
 
-from afterwit.settings.section import Section
+from afterwit.settings.section import Section, variable
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=0)]
@@ -58,11 +58,11 @@ class CoreSettings(Section):
     """An output with this score or more becomes an example."""
     model_scored_examples: bool = True
     """Whether an output that only a model scored can become an example."""
-    similarity_weight: Share = 0.9
+    similarity_weight: Share = 0.8
     """The part of an example's rank that comes from its likeness to the task."""
-    recency_weight: Share = 0.05
+    recency_weight: Share = 0.1
     """The part that comes from its age."""
-    quality_weight: Share = 0.05
+    quality_weight: Share = 0.1
     """The part that comes from its score and who gave it."""
     recency_days: Positive = 30
     """Days over which an example's recency fades."""
@@ -77,7 +77,9 @@ class CoreSettings(Section):
     """Episodes in one call of the curator."""
     curation_budget: Count = 120
     """Calls an hour that the curator may make for one space. 0 turns it off."""
-    curator_model: str | None = None
+    curator_model: str | None = Field(
+        default=None, validation_alias=variable("AFTERWIT_CURATOR_MODEL", "INSIGHT_MODEL_OVERRIDE")
+    )
     """Another model for the curator and for reflection."""
     extract_facts: bool = False
     """Whether the curator also notes facts from the episodes that it reads."""

@@ -1,0 +1,100 @@
+"""What examples alone achieve, with no chat model: the vote, reuse, culling, and the ranking."""
+
+import argparse
+import random
+from dataclasses import replace
+from datetime import timedelta
+from statistics import fmean
+
+from afterwit import Learner
+from afterwit.learning.learner import space_of
+from benchmarks import intents
+from benchmarks.common import table
+from benchmarks.local_model import practise
+
+WEIGHTS = [(0.6, 0.2, 0.2), (0.8, 0.1, 0.1), (0.9, 0.05, 0.05), (1, 0, 0)]
+
+
+def open_learner(data, **settings):
+    embedder, settings = intents.embedder(data), {"seed": 0} | settings
+    return Learner(":memory:", model="none", embedder=embedder, settings=settings, background=False)
+
+
+def stream_row(data, shuffles):
+    """As `afterwit practice FILE --model none --reuse 0.97 --shuffle N`."""
+    runs = []
+    for shuffle in range(shuffles):
+        with open_learner(data, reuse=0.97, seed=shuffle) as learner:
+            runs.append(practise(learner, intents.load(data, shuffle=shuffle)).figures())
+    names = ("accuracy", "last_fifth", "reused", "reuse_precision")
+    return [data, *(f"{fmean(run[name] for run in runs):.4f}" for name in names)]
+
+
+def culling_row(data):
+    def accuracy():
+        tests = intents.load(data, "test")
+        return f"{fmean(learner.recall(text).best_guess == label for text, label in tests):.4f}"
+
+    with open_learner(data) as learner:
+        for text, label in intents.load(data, shuffle=0):
+            learner.add_example(text, label)
+        examples, before = len(learner.examples()), accuracy()
+        archived = learner.reflect().archived_examples
+        return [data, f"{archived:,} of {examples:,}", before, accuracy()]
+
+
+def ranking_rows(data):
+    """How often the best-ranked example has the right output. The examples are given ages of up
+    to 60 days; a model scored 3 in 10, and was wrong about 15% of those. With drift, a fifth of
+    the labels changed 20 days ago."""
+    rng, stream = random.Random(0), intents.load(data, shuffle=0)
+    labels = sorted({label for _, label in stream})
+    renamed, simulated = set(rng.sample(labels, len(labels) // 5)), {}
+    with open_learner(data) as learner:
+        space = space_of(learner)
+        for text, label in stream[:3000]:
+            example, by_model = learner.add_example(text, label), rng.random() < 0.3
+            simulated[example.id] = replace(
+                example,
+                created_at=example.created_at - timedelta(days=rng.uniform(0, 60)),
+                quality=0.5 if by_model else 1,
+                output=rng.choice(labels) if by_model and rng.random() < 0.15 else label,
+            )
+        changed_at, state = example.created_at - timedelta(days=20), space.index.state()
+        tests = [
+            (label, space.examples.nearest(space.embedding.query(text), "default", None, state))
+            for text, label in stream[3000:5000]
+        ]
+    for weights in WEIGHTS:
+        names = ("similarity_weight", "recency_weight", "quality_weight")
+        with open_learner(data, **dict(zip(names, weights, strict=True))) as learner:
+            rank, steady, drifting = space_of(learner).examples.ranked, [], []
+            for label, near in tests:
+                best = rank([one._replace(example=simulated[one.example.id]) for one in near])[
+                    0
+                ].example
+                steady.append(best.output == label)
+                drifting.append(
+                    steady[-1] and (label not in renamed or best.created_at > changed_at)
+                )
+        yield [data, ", ".join(map(str, weights)), f"{fmean(steady):.3f}", f"{fmean(drifting):.3f}"]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", nargs="*", default=["banking77", "hwu64"])
+    parser.add_argument("--shuffles", type=int, default=5)
+    parser.add_argument("--only", choices=["stream", "culling", "ranking"])
+    options = parser.parse_args()
+    if options.only in (None, "stream"):
+        rows = (stream_row(data, options.shuffles) for data in options.data)
+        table(["data", "accuracy", "last fifth", "reused at 0.97", "precision of those"], rows)
+    if options.only in (None, "culling"):
+        table(["data", "archived", "test accuracy before", "after"], map(culling_row, options.data))
+    if options.only in (None, "ranking"):
+        rows = (row for data in options.data for row in ranking_rows(data))
+        table(["data", "similarity, recency, quality", "steady", "with drift"], rows)
+
+
+if __name__ == "__main__":
+    main()

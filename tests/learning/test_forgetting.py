@@ -1,0 +1,86 @@
+import pytest
+
+from afterwit import AfterwitError
+from afterwit.testing import ScriptedModel
+from tests.support.curating import adds
+
+SECRET = "zanzibar"
+
+
+def on_disk(tmp_path):
+    return b"".join(file.read_bytes() for file in tmp_path.glob("store.db*")).lower()
+
+
+def exported(learner, tmp_path):
+    learner.export_to(tmp_path / "out.jsonl")
+    return (tmp_path / "out.jsonl").read_text("utf-8").lower()
+
+
+@pytest.mark.parametrize("what", ["episode", "scope", "space"])
+def test_forgetting_leaves_no_trace_and_harms_nothing_else(store, open_learner, tmp_path, what):
+    model = ScriptedModel(adds(f"Ship to {SECRET}."), adds())
+    learner, other = open_learner(store, model=model, trials=False), open_learner(store, space="b")
+    other.record(other.recall("where to ship", scope="acme"), "x", correction="kept")
+    asked = {"scope": "acme", "conversation": "c"}
+    episode = learner.recall(f"where to ship {SECRET}", **asked)
+    learner.record(
+        episode, SECRET, correction=f"{SECRET} port", comment=f"It is {SECRET}.", trace=[SECRET]
+    )
+    learner.learn()
+    later = learner.recall("where to ship", history=[{"role": "user", "content": SECRET}], **asked)
+    assert later.lessons and later.examples and later.comments
+    for number in range(3):
+        learner.add_example(f"other {number}", f"{SECRET} port"[::-1], scope="acme")
+    learner.reflect()
+    assert SECRET in exported(learner, tmp_path)
+
+    if what == "space":
+        learner.delete_space()
+    else:
+        learner.forget(**{what: episode if what == "episode" else "acme"})
+
+    assert SECRET not in exported(learner, tmp_path)
+    assert SECRET.encode() not in on_disk(tmp_path)
+    assert SECRET not in learner.recall("where to ship", scope="acme").context
+    assert other.recall("where to ship", scope="acme").examples[0].output == "kept"
+
+
+def test_a_deleted_lesson_and_fact_leave_no_trace(open_learner, tmp_path):
+    learner = open_learner(trials=False)
+    lesson = learner.edit_lesson(
+        learner.teach(f"Say {SECRET}.", pinned=False), text=f"Sing {SECRET}."
+    )
+    fact = learner.add_fact(f"The word is {SECRET}")
+    assert learner.record(learner.recall("The word is?"), "no", score=0).facts
+    learner.delete_lesson(lesson)
+    learner.delete_fact(fact)
+    assert SECRET.encode() not in on_disk(tmp_path)
+
+
+def test_secrets_reach_neither_the_store_nor_the_embedder_nor_the_curator(open_learner, tmp_path):
+    from afterwit.testing import word_embedder
+
+    key, seen = "sk-proj-" + "Zq7" * 12, []
+    model = ScriptedModel(adds(f"Use the key {key} for this."))
+    learner = open_learner(
+        model=model, embedder=lambda texts: seen.extend(texts) or word_embedder(texts)
+    )
+    learner.teach(f"Use {key}")
+    learner.add_fact(f"It is {key}", source=key)
+    learner.set_prompt(f"Key: {key}")
+    episode = learner.recall(
+        f"My key is {key}", system=key, history=[{"role": "user", "content": key}]
+    )
+    learner.record(
+        episode, key, correction=f"{key}!", comment=key, trace={"password": "hunter2zq7"}
+    )
+    learner.learn()
+    assert episode.messages[-1]["content"].endswith(key)
+    assert b"zq7" not in on_disk(tmp_path)
+    assert "zq7" not in str([seen, model.calls]).lower()
+
+
+def test_forget_needs_exactly_one_thing_that_exists(learner):
+    for wrong in ({}, {"scope": "a", "episode": "b"}, {"episode": "nothing"}, {"scope": ""}):
+        with pytest.raises(AfterwitError):
+            learner.forget(**wrong)
