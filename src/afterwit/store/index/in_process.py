@@ -19,7 +19,8 @@ _CHANGES = select(
     entries.c.collection == bindparam("collection"),
     entries.c.sequence > bindparam("after"),
 )
-_LOAD_ROWS = 20_000
+# Small batches stay in the processor's cache, and keep the peak of memory low.
+_LOAD_ROWS = 500
 _MAX_HELD_ENTRIES = 500_000
 _MAX_HELD_COLLECTIONS = 2000
 

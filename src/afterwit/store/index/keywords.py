@@ -5,8 +5,8 @@ take 150 ms for a query with common words at 100,000 entries.
 """
 
 import math
-from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from afterwit.text.tokens import terms
 
 Scores = NDArray[np.float32]
+Keys = NDArray[np.int64]
 
 K1, B = 1.2, 0.75
 # A small collection has no statistics to show that these say little.
@@ -27,7 +28,9 @@ _FUNCTION_WORDS = frozenset(
 _FUNCTION_WORD_WEIGHT = 0.2
 _MAX_QUERY_TERMS = 64
 _LONG_POSTINGS = 2000
-_BULK_ENTRIES = 2000
+_RECENT_POSTINGS = 20_000
+# A posting is one number: a term's hash above these bits, and an entry's number in them.
+_ENTRY_BITS = (1 << 25) - 1
 
 
 def term_weight(term: str, entries_with_it: int, entries: int) -> float:
@@ -44,81 +47,83 @@ def overlap(bm25: Scores, lengths: Scores, query_weight: float, query_terms: int
     return scaled
 
 
+class _Postings(NamedTuple):
+    keys: Keys = np.empty(0, np.int64)
+    """In order, so that a term's postings lie together."""
+    counts: Scores = np.empty(0, np.float32)
+
+    def joined(self, other: "_Postings") -> "_Postings":
+        if not len(self.keys):
+            return other
+        at = self.keys.searchsorted(other.keys)
+        return _Postings(
+            np.insert(self.keys, at, other.keys), np.insert(self.counts, at, other.counts)
+        )
+
+    def spans(self, hashes: Keys) -> list[slice]:
+        starts, ends = (self.keys.searchsorted(hashes | edge) for edge in (0, _ENTRY_BITS))
+        return list(map(slice, starts.tolist(), ends.tolist()))
+
+
 class Keywords:
     """Entries are numbered by the caller, in rising order."""
 
     def __init__(self) -> None:
-        # Most postings lie in three sorted arrays; those added since lie in `_recent`.
-        self._hashes = np.empty(0, np.int64)
-        self._entries = np.empty(0, np.int32)
-        self._counts = np.empty(0, np.float32)
-        self._recent: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
-        self._recent_entries = 0
+        # A write costs a copy of the few recent postings, and only now and then of them all.
+        self._settled, self._recent = _Postings(), _Postings()
+        self._unsorted: list[Keys] = []
 
     def add(self, first: int, texts: Sequence[str]) -> list[int]:
         """Index entries whose terms are joined by spaces. Returns their lengths."""
         lengths = [text.count(" ") + 1 if text else 0 for text in texts]
-        if self._recent_entries + len(texts) < max(_BULK_ENTRIES, first // 10):
-            for entry, text in enumerate(texts, first):
-                for term, count in Counter(text.split()).items():
-                    self._recent[hash(term)].append((entry, count))
-            self._recent_entries += len(texts)
-        else:
-            self._merge(first, texts, lengths)
+        entries = np.arange(first, first + len(texts)).repeat(lengths)
+        self._unsorted.append(_hashes(" ".join(texts).split()) | entries)
         return lengths
 
     def scores(self, query: Sequence[str], lengths: Scores, alive: int) -> tuple[Scores, float]:
         """BM25 for every entry, and the score of an entry of usual length with all the terms."""
-        postings = self._postings(list(dict.fromkeys(query)))
-        weights = {
-            term: term_weight(term, len(found[0]), alive) for term, found in postings.items()
-        }
-        useful = [
-            term
-            for term, (entries, _) in postings.items()
-            # The commonest words cost most of the time and barely change the order.
-            if len(entries) and not (term in _FUNCTION_WORDS and len(entries) > _LONG_POSTINGS)
-        ]
-        useful = sorted(useful, key=lambda term: -weights[term])[:_MAX_QUERY_TERMS]
+        self._sort()
+        weighted, query_weight = self._weighted(list(dict.fromkeys(query)), alive)
         total = np.zeros(len(lengths), np.float32)
-        slope = K1 * B / max(float(lengths.mean()), 1.0)
-        for term in useful:
-            entries, counts = postings[term]
+        if weighted:
+            weights, found = zip(*weighted, strict=True)
+            entries = np.concatenate([postings.keys for postings in found]) & _ENTRY_BITS
+            counts = np.concatenate([postings.counts for postings in found])
+            weight = np.array(weights, np.float32).repeat([len(one.keys) for one in found])
+            slope = K1 * B / max(float(lengths.sum()) / len(lengths), 1.0)
             damping = lengths[entries] * slope + K1 * (1 - B)
-            total[entries] += weights[term] * (K1 + 1) * counts / (counts + damping)
-        return total, sum(sorted(weights.values())[-_MAX_QUERY_TERMS:])
+            np.add.at(total, entries, weight * (K1 + 1) * counts / (counts + damping))
+        return total, query_weight
 
-    def _postings(self, query: list[str]) -> dict[str, tuple[NDArray[np.int32], Scores]]:
-        hashes = [hash(term) for term in query]
-        starts = self._hashes.searchsorted(hashes).tolist()
-        ends = self._hashes.searchsorted(hashes, "right").tolist()
-        postings = {}
-        for term, key, start, end in zip(query, hashes, starts, ends, strict=True):
-            entries, counts = self._entries[start:end], self._counts[start:end]
-            if recent := self._recent.get(key):
-                more_entries, more_counts = zip(*recent, strict=True)
-                entries = np.concatenate([entries, np.array(more_entries, np.int32)])
-                counts = np.concatenate([counts, np.array(more_counts, np.float32)])
-            postings[term] = entries, counts
-        return postings
+    def _weighted(
+        self, query: list[str], alive: int
+    ) -> tuple[list[tuple[float, _Postings]], float]:
+        """The postings of the weightiest terms, and the weight of the whole query."""
+        hashes, parts = _hashes(query), (self._settled, self._recent)
+        weights, useful = [], []
+        for term, *spans in zip(query, *(part.spans(hashes) for part in parts), strict=True):
+            frequency = sum(span.stop - span.start for span in spans)
+            weights.append(term_weight(term, frequency, alive))
+            # The commonest words cost most of the time and barely change the order.
+            if frequency and not (term in _FUNCTION_WORDS and frequency > _LONG_POSTINGS):
+                useful.append((weights[-1], spans))
+        weighted = [
+            (weight, _Postings(part.keys[span], part.counts[span]))
+            for weight, spans in sorted(useful, key=lambda pair: -pair[0])[:_MAX_QUERY_TERMS]
+            for part, span in zip(parts, spans, strict=True)
+            if span.stop > span.start
+        ]
+        return weighted, sum(sorted(weights)[-_MAX_QUERY_TERMS:])
 
-    def _merge(self, first: int, texts: Sequence[str], lengths: list[int]) -> None:
-        words = (word for text in texts for word in text.split())
-        hashes = np.fromiter(map(hash, words), np.int64, sum(lengths))
-        entries = np.repeat(np.arange(first, first + len(texts), dtype=np.int32), lengths)
-        recent = np.array(
-            [(key, *posting) for key, postings in self._recent.items() for posting in postings],
-            np.int64,
-        ).reshape(-1, 3)
-        counts = np.concatenate([self._counts, recent[:, 2], np.ones(len(hashes))], dtype="f4")
-        hashes = np.concatenate([self._hashes, recent[:, 0], hashes])
-        entries = np.concatenate([self._entries, recent[:, 1], entries], dtype="i4")
-        self._recent, self._recent_entries = defaultdict(list), 0
-        if not len(hashes):
+    def _sort(self) -> None:
+        if not self._unsorted:
             return
-        order = hashes.argsort(kind="stable")
-        hashes, entries = hashes[order], entries[order]
-        is_new = np.r_[True, (hashes[1:] != hashes[:-1]) | (entries[1:] != entries[:-1])]
-        starts = np.flatnonzero(is_new)
-        self._hashes, self._entries = hashes[starts], entries[starts]
-        self._counts = np.add.reduceat(counts[order], starts)
+        added, self._unsorted = np.concatenate(self._unsorted), []
+        keys, counts = np.unique(added, return_counts=True)
+        self._recent = self._recent.joined(_Postings(keys, counts.astype(np.float32)))
+        if len(self._recent.keys) > _RECENT_POSTINGS:
+            self._settled, self._recent = self._settled.joined(self._recent), _Postings()
+
+
+def _hashes(words: Sequence[str]) -> Keys:
+    return np.fromiter(map(hash, words), np.int64, len(words)) & ~_ENTRY_BITS

@@ -41,28 +41,25 @@ class Partition:
         return len(self._items) > 2 * len(self._position) + 1000
 
     def apply(self, rows: Sequence[Sequence[Any]]) -> None:
-        """Take in rows of (item, part, removed, kind, scope, section, terms, vector)."""
-        first = len(self._items)
-        added: list[Sequence[Any]] = []
-        self._reserve(first + len(rows))
-        for row in rows:
-            key = row[0] + row[1] if row[1] else row[0]
-            if (old := self._position.pop(key, None)) is not None:
-                self._alive[old] = False
-            if not row[2]:
-                self._position[key] = first + len(added)
-                added.append(row)
+        """Take in rows of (item, part, removed, kind, scope, section, terms, vector), each for
+        another entry."""
         self._masks.clear()
-        if not added:
+        for row in rows:
+            if (old := self._position.pop(_key(row[0], row[1]), None)) is not None:
+                self._alive[old] = False
+        if not (added := [row for row in rows if not row[2]]):
             return
-        items, _, _, *labels, texts, vectors = zip(*added, strict=True)
+        items, parts, _, *labels, texts, vectors = zip(*added, strict=True)
+        first, end = len(self._items), len(self._items) + len(added)
+        self._reserve(end)
         self._items.extend(items)
-        new = slice(first, len(self._items))
-        self._alive[new] = True
+        self._position.update(zip(map(_key, items, parts), range(first, end), strict=True))
+        self._alive[first:end] = True
         for column, values in enumerate(labels):
-            codes = [self._codes.setdefault(value, len(self._codes)) for value in values]
-            self._labels[new, column] = codes
-        self._lengths[new] = self._keywords.add(first, texts)
+            for value in set(values):
+                self._codes.setdefault(value, len(self._codes))
+            self._labels[first:end, column] = [self._codes[value] for value in values]
+        self._lengths[first:end] = self._keywords.add(first, texts)
         self._add_vectors(first, vectors)
 
     def candidates(self, query: Query, where: Where, limit: int) -> list[Candidate]:
@@ -136,9 +133,14 @@ class Partition:
             setattr(self, name, grown)
 
 
+def _key(item: str, part: str) -> str:
+    return f"{item}\0{part}" if part else item
+
+
 def _quantise(matrix: NDArray[np.float32]) -> tuple[NDArray[np.int8], Scores]:
     scales = np.maximum(np.abs(matrix).max(axis=1), 1e-9) / 127
-    return np.rint(matrix / scales[:, None]).astype(np.int8), scales
+    scaled = matrix / scales[:, None]
+    return np.rint(scaled, out=scaled).astype(np.int8), scales
 
 
 def _dots(query: NDArray[Any], matrix: NDArray[Any]) -> Scores:
