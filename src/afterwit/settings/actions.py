@@ -23,6 +23,6 @@ class ActionSettings(Section):
     """Seconds between two steps of the loop."""
     action_timeout: Annotated[float, Field(gt=0)] = 60
     """Seconds after which an action counts as failed."""
-    action_memory: Annotated[float, Field(ge=2, allow_inf_nan=False)] = 50
+    action_memory: Annotated[float, Field(ge=2, allow_inf_nan=False)] = 70
     """About how many visits to a state the bandit remembers. More tells close actions apart;
     fewer follows a change sooner."""
