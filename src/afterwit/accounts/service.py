@@ -10,6 +10,7 @@ from afterwit.accounts.allowance import DAY
 from afterwit.accounts.errors import ForbiddenError, NotSignedInError
 from afterwit.accounts.passes import Passes
 from afterwit.accounts.people import LOCK, Account, People, Role, fold
+from afterwit.accounts.seeding import seed
 from afterwit.accounts.throttle import Throttle
 from afterwit.accounts.tokens import Tokens
 from afterwit.errors import BudgetError, InputError
@@ -105,7 +106,9 @@ class Accounts:
             if self.people.count_guests() >= self._settings.max_guests:
                 raise BudgetError("The demo is full. Try again later.", retry_after=600)
             name = f"guest-{secrets.token_hex(4)}"
-            return self.people.add(name, "guest", None, self._settings.guest_tokens)
+            guest = self.people.add(name, "guest", None, self._settings.guest_tokens)
+        seed(self._runtime.space(guest.space))
+        return guest
 
     def sign_in(self, name: str, password: str, address: str) -> Account:
         if (account := self._verified(name, password, address)) is None:

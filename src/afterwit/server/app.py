@@ -4,7 +4,7 @@ import asyncio
 import logging
 import mimetypes
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -21,11 +21,23 @@ from afterwit.errors import StoreError
 from afterwit.learning.runtime import Runtime
 from afterwit.server.errors import Failure, handle_errors
 from afterwit.server.guard import MAX_BODY_BYTES, Guard
-from afterwit.server.routes import session
+from afterwit.server.routes import (
+    account,
+    examples,
+    facts,
+    lessons,
+    memories,
+    people,
+    progress,
+    prompts,
+    review,
+    session,
+)
 
 log = logging.getLogger("afterwit")
 
 STATIC = Path(__file__).with_name("static")
+_ROUTES = (session, lessons, memories, examples, facts, prompts, review, progress, account, people)
 _THREADS = 400
 """A stream holds one while it waits for its model."""
 _SWEEP_SECONDS = 300
@@ -59,7 +71,8 @@ def create_app(runtime: Runtime) -> FastAPI:
     accounts.install(runtime)
     app.add_middleware(Guard, settings=runtime.settings)
     handle_errors(app)
-    app.include_router(session.router)
+    for subject in _ROUTES:
+        app.include_router(subject.router)
     names = ("routes.chat", "routes.books", "proxy", "mcp")
     for module in _optional(*(f"afterwit.server.{name}" for name in names)):  # type: ignore[no-untyped-call]
         if hasattr(module, "router"):
@@ -84,9 +97,11 @@ def create_app(runtime: Runtime) -> FastAPI:
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     to_thread.current_default_thread_limiter().total_tokens = _THREADS
-    async with AsyncExitStack() as stack:
-        stack.callback(asyncio.create_task(_keep_sweeping(app.state.accounts)).cancel)
+    sweeping = asyncio.create_task(_keep_sweeping(app.state.accounts))
+    try:
         yield
+    finally:
+        sweeping.cancel()
 
 
 async def _keep_sweeping(service: Accounts) -> None:

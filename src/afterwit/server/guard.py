@@ -39,7 +39,8 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self._app(scope, receive, send)
+            await self._app(scope, receive, send)
+            return
 
         async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -68,10 +69,12 @@ class Guard:
         if is_foreign:
             return failure(403, "Requests from other sites are refused.")
         # FastAPI reads a body before it asks who sent it, and an upload may be large.
+        is_entrance = request.scope["path"].startswith("/api/session")
         length = headers.get("content-length", "")
-        if length.isdecimal() and int(length) > MAX_BODY_BYTES:
-            if await run_in_threadpool(identify, request) is None:
-                return failure(401, "Sign in first, or send a valid API token.")
+        is_large = length.isdecimal() and int(length) > MAX_BODY_BYTES
+        may_be_large = is_large or "transfer-encoding" in headers
+        if may_be_large and not is_entrance and not await run_in_threadpool(identify, request):
+            return failure(401, "Sign in first, or send a valid API token.")
         return None
 
     def _answers_to(self, name: str) -> bool:

@@ -73,3 +73,9 @@ class ServerSettings(Section):
     """Model tokens that one guest may use in a day."""
     max_guests: Count = 200
     """Guests at one time."""
+
+    def url(self, port: int | None = None) -> str:
+        """Where a browser finds the server. `port` is the one that it really listens on."""
+        host = "127.0.0.1" if self.host in {"0.0.0.0", "::", ""} else self.host
+        own = f"http://{f'[{host}]' if ':' in host else host}:{port or self.port}"
+        return (self.public_url or own).rstrip("/")

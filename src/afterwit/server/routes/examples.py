@@ -1,0 +1,73 @@
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Form, UploadFile
+from fastapi.responses import StreamingResponse
+
+from afterwit.learning import knowledge_files
+from afterwit.learning.examples import Example
+from afterwit.learning.patterns import Pattern
+from afterwit.learning.prompts import DEFAULT_KIND
+from afterwit.server.access import CurrentSpace, EditableSpace
+from afterwit.server.routes import common
+from afterwit.server.routes.common import Added, Body, Browsing, Confirm, Kind, Listing
+
+router = APIRouter(prefix="/api/examples", tags=["examples"])
+
+
+class Examples(Listing[Example]):
+    kinds: list[str]
+
+
+class NewExample(Body):
+    input: str
+    output: str
+    kind: str = DEFAULT_KIND
+    scope: str | None = None
+
+
+@router.get("")
+def list_examples(space: CurrentSpace, browsing: Browsing, kind: Kind = None) -> Examples:
+    """The newest first, archived ones too."""
+    items, more = browsing.page(
+        partial(space.examples.newest, kind=kind, archived=None),
+        partial(space.examples.search, kind=kind),
+    )
+    return Examples(items=items, more=more, kinds=space.examples.kinds())
+
+
+@router.post("", status_code=201)
+def add_example(space: EditableSpace, body: NewExample) -> Example:
+    """It replaces an example with the same kind, scope and input."""
+    return space.examples.add(**body.model_dump())
+
+
+@router.delete("", status_code=204)
+def clear_examples(space: EditableSpace, kind: Kind = None, confirm: Confirm = False) -> None:
+    common.confirmed(confirm)
+    space.examples.delete([one.id for one in space.examples.newest(kind=kind, archived=None)])
+
+
+@router.get("/patterns")
+def list_patterns(space: CurrentSpace, kind: Kind = None) -> list[Pattern]:
+    """The groups that the nightly reflection found, the largest first."""
+    return space.patterns.find(kind)
+
+
+@router.get("/file")
+def download_examples(space: CurrentSpace, kind: Kind = None) -> StreamingResponse:
+    return common.download("examples.jsonl", knowledge_files.example_lines(space, kind))
+
+
+@router.post("/file", max_body_size=knowledge_files.MAX_FILE_BYTES + common.FORM_BYTES)
+def upload_examples(
+    space: EditableSpace, file: UploadFile, kind: Annotated[str, Form()] = DEFAULT_KIND
+) -> Added:
+    """CSV, TSV or JSON with `input` and `output`. `kind` is for a file with no such column."""
+    text, name = common.uploaded(file, knowledge_files.MAX_FILE_BYTES)
+    return Added(added=knowledge_files.import_examples(space, text, name, kind))
+
+
+@router.delete("/{example_id}", status_code=204)
+def delete_example(space: EditableSpace, example_id: str) -> None:
+    space.examples.delete([space.examples.get(example_id).id])

@@ -1,0 +1,122 @@
+from functools import partial
+from typing import Literal
+
+from fastapi import APIRouter, UploadFile
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel
+
+from afterwit.learning import rule_files
+from afterwit.learning.changes import Change
+from afterwit.learning.lessons import ACTIVE, Lesson, LessonType, Status
+from afterwit.learning.teaching import taught
+from afterwit.server.access import CurrentSpace, EditableSpace
+from afterwit.server.routes import common
+from afterwit.server.routes.common import Added, Body, Browsing, Confirm, Kind, Listing
+from afterwit.server.routes.memories import Memory, memory_of
+
+router = APIRouter(prefix="/api/lessons", tags=["lessons"])
+
+_SHOWN_SOURCES = 20
+_SHOWN_CHANGES = 50
+
+
+class Lessons(Listing[Lesson]):
+    counts: dict[str, int]
+    kinds: list[str]
+
+
+class LessonInFull(BaseModel):
+    lesson: Lesson
+    sources: list[Memory]
+    source_count: int
+    changes: list[Change]
+
+
+class NewLesson(Body):
+    text: str
+    pinned: bool = True
+    type: LessonType = "GENERAL_LEARNING"
+    kind: str | None = None
+    scope: str | None = None
+
+
+class LessonEdit(Body):
+    text: str | None = None
+    status: Literal["pinned", "trial", "retired"] | None = None
+    type: LessonType | None = None
+    confidence: float | None = None
+    kind: str | None = None
+    scope: None = None
+
+
+@router.get("")
+def list_lessons(
+    space: CurrentSpace, browsing: Browsing, status: Status | None = None, kind: Kind = None
+) -> Lessons:
+    """The newest first, with their evidence. A kind's lessons include those for every kind."""
+    space.trials.weigh()
+    find = partial(space.lessons.find, status=status, kind=kind)
+    items, more = browsing.page(
+        lambda limit, offset: find()[::-1][offset : offset + limit],
+        lambda text, limit: find(query=text, limit=limit),
+    )
+    kinds = {*space.episodes.kinds(), *(lesson.kind for lesson in items if lesson.kind)}
+    return Lessons(items=items, more=more, counts=space.lessons.counts(), kinds=sorted(kinds))
+
+
+@router.post("", status_code=201)
+def add_lesson(space: EditableSpace, body: NewLesson) -> Lesson:
+    """In your own words: pinned, or else on trial."""
+    return space.teaching.add(taught(**body.model_dump()))
+
+
+@router.delete("", status_code=204)
+def clear_lessons(space: EditableSpace, confirm: Confirm = False) -> None:
+    common.confirmed(confirm)
+    space.lessons.delete(space.lessons.rows.ids())
+
+
+@router.get("/file")
+def download_lessons(space: CurrentSpace) -> StreamingResponse:
+    """The lessons in use that have no scope, as `[TYPE|SCORE] text` between lines of `---`."""
+    lessons = [one for one in space.lessons.find() if one.status in ACTIVE and one.scope is None]
+    return common.download("lessons.txt", [rule_files.write_rules(lessons)])
+
+
+@router.post("/file", max_body_size=rule_files.MAX_FILE_BYTES + common.FORM_BYTES)
+def upload_lessons(space: EditableSpace, file: UploadFile) -> Added:
+    """Text or JSON lines. Core rules are pinned, and the rest go on trial."""
+    text, name = common.uploaded(file, rule_files.MAX_FILE_BYTES)
+    return Added(added=rule_files.import_rules(space, rule_files.parse_rules(text, name), name))
+
+
+@router.get("/{lesson_id}")
+def read_lesson(space: CurrentSpace, lesson_id: str) -> LessonInFull:
+    """With the first episodes that it came from, and its latest changes."""
+    space.trials.weigh()
+    lesson = space.lessons.get(lesson_id)
+    sources = space.provenance.sources(lesson.id)
+    return LessonInFull(
+        lesson=lesson,
+        sources=[memory_of(one) for one in space.episodes.many(sources[:_SHOWN_SOURCES])],
+        source_count=len(sources),
+        changes=space.changes.newest(about=lesson.id, limit=_SHOWN_CHANGES),
+    )
+
+
+@router.patch("/{lesson_id}")
+def edit_lesson(space: EditableSpace, lesson_id: str, body: LessonEdit) -> Lesson:
+    """New wording starts new evidence. A null `kind` or `scope` makes it apply everywhere."""
+    return space.teaching.edit(lesson_id, **body.model_dump(exclude_unset=True))
+
+
+@router.post("/{lesson_id}/activate")
+def activate_lesson(space: EditableSpace, lesson_id: str) -> Lesson:
+    """Approve a proposed lesson, or restore a retired one."""
+    return space.teaching.activate(lesson_id)
+
+
+@router.delete("/{lesson_id}", status_code=204)
+def delete_lesson(space: EditableSpace, lesson_id: str) -> None:
+    """With its evidence and its entries in the log."""
+    space.lessons.delete([space.lessons.get(lesson_id).id])
