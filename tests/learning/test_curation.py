@@ -108,23 +108,26 @@ def test_what_a_scope_teaches_stays_there(open_learner):
     assert ASK in learner.recall("parcel").context
 
 
-def test_injected_guidance_is_not_learned_again(open_learner):
+@pytest.mark.parametrize("quote", ["context", "system message", "JSON"])
+def test_injected_guidance_is_not_learned_again(open_learner, quote):
     model = ScriptedModel(NOTHING)
     learner = open_learner(model=model)
-    learner.add_fact("The depot of every parcel is in Leeds")
-    context = learner.recall("depot of my parcel").context
+    learner.add_fact('The "depot" of every parcel\nis in Leeds')
+    episode = learner.recall("depot of my parcel", system="")
+    context = episode.context if quote == "context" else episode.messages[0]["content"]
+    context = json.dumps(context) if quote == "JSON" else context
     fail(learner, f"{context}\nWhere is it?", correction="On its way.")
     learner.learn()
     assert "Leeds" in context and "Leeds" not in model.prompts[0]
-    assert [example.input for example in learner.examples()] == ["Where is it?"]
+    assert [example.input.strip('"\n') for example in learner.examples()] == ["Where is it?"]
 
 
 @pytest.mark.parametrize(
     "reply",
     [
-        f"<think>{adds('Wrong lesson here.')}</think>Sure!\n```json\n{adds(ASK)}\n```\nAnything else?",
-        f"Here: <operations_list><operation><action>add</action><insight>[general_learning|0.7] {ASK}"
-        "</insight></operation></operations_list>",
+        f"<think>{adds('Wrong lesson here.')}</think>Sure!\n```json\n{adds(ASK)}\n```\nMore?",
+        "Here: <operations_list><operation><action>add</action>"
+        f"<insight>[general_learning|0.7] {ASK}</insight></operation></operations_list>",
     ],
 )
 def test_untidy_replies_are_read(open_learner, reply):

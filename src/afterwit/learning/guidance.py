@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
-from afterwit.learning.tags import tagged
+from afterwit.learning import tags
 from afterwit.models.chat import Message
 from afterwit.text.tokens import clip, estimate_tokens, one_line
 
@@ -11,13 +11,9 @@ Item = TypeVar("Item")
 Pair = Sequence[str]
 """An example's input and output."""
 
-_LESSONS = "Follow these rules:"
-_COMMENTS = "What people said about answers to similar tasks:"
-_FACTS = "Facts that may help:"
-_EXAMPLES = "Good answers to similar tasks:"
 _TAG_TOKENS = 12
 _ITEM_TOKENS = 2
-_HEADING_TOKENS = 14
+_HEADING_TOKENS = 16
 
 
 class Allowance:
@@ -49,26 +45,29 @@ def example_text(pair: Pair) -> str:
 
 
 def guidance_text(lessons: Sequence[str], comments: Sequence[str], facts: Sequence[str]) -> str:
-    sections = ((_LESSONS, lessons), (_COMMENTS, comments), (_FACTS, facts))
-    return "\n\n".join("\n- ".join([heading, *lines]) for heading, lines in sections if lines)
+    sections = ((tags.LESSONS, lessons), (tags.COMMENTS, comments), (tags.FACTS, facts))
+    return _joined(*(tags.section(heading, items) for heading, items in sections))
 
 
 def with_examples(text: str, pairs: Sequence[Pair]) -> str:
-    examples = [_EXAMPLES, *map(example_text, pairs)] if pairs else []
-    return "\n\n".join(filter(None, [text, *examples]))
+    return _joined(text, tags.section(tags.EXAMPLES, [example_text(pair) for pair in pairs]))
 
 
 def context_for(text: str, turns: Sequence[Pair]) -> str:
-    return tagged(with_examples(text, turns))
+    return tags.tagged(with_examples(text, turns))
 
 
 def messages_for(
     task: str, system: str, history: Sequence[Message], text: str, turns: Sequence[Pair]
 ) -> list[Message]:
     """Small models follow examples given as turns far better than the same ones in a text."""
-    instructions = "\n\n".join(filter(None, [system, tagged(text)]))
+    instructions = _joined(system, text)
     messages: list[Message] = [{"role": "system", "content": instructions}] if instructions else []
     for example_input, output in turns:
         messages.append({"role": "user", "content": example_input})
         messages.append({"role": "assistant", "content": output})
     return [*messages, *history, {"role": "user", "content": task}]
+
+
+def _joined(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))

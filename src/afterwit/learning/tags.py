@@ -1,9 +1,30 @@
-"""Marks the guidance that Afterwit puts into a prompt, so that it is never learned again as new."""
+"""Marks the guidance that Afterwit puts into a prompt, so that it is never learned again as new.
+
+Guidance is a list under one of our headings. Text that is handed to someone else's prompt is in
+tags too; a system message has none, since small models echo them.
+"""
 
 import re
+from collections.abc import Sequence
 
 OPEN, CLOSE = "<afterwit>", "</afterwit>"
+LESSONS = "Follow these rules, learned from feedback:"
+COMMENTS = "What people said about answers to similar tasks:"
+FACTS = "Stored facts that may help:"
+EXAMPLES = "Good answers to similar past tasks:"
+
 _TAG = re.compile(r"<(/?afterwit)>", re.IGNORECASE)
+_HEADING = "|".join(map(re.escape, (LESSONS, COMMENTS, FACTS, EXAMPLES)))
+# As it was written, or inside a JSON string.
+_SECTION = re.compile(
+    rf"""(?:{_HEADING})(?:(?:\n(?:- |  ).*+)++|(?:\\n(?:- |  )(?:[^"\\\n]|\\[^n])*+)++)"""
+)
+
+
+def section(heading: str, items: Sequence[str]) -> str:
+    """An item's further lines are indented, so that its text cannot pose as structure."""
+    lines = (item.replace("\n", "\n  ") for item in items)
+    return "\n- ".join([heading, *lines]) if items else ""
 
 
 def tagged(guidance: str) -> str:
@@ -16,4 +37,5 @@ def without_guidance(text: str) -> str:
     while (start := text.find(OPEN, position)) >= 0 and (end := text.find(CLOSE, start)) >= 0:
         kept.append(text[position:start])
         position = end + len(CLOSE)
-    return "".join([*kept, text[position:]]).strip() if kept else text
+    rest = _SECTION.sub("", "".join([*kept, text[position:]]))
+    return text if rest == text else rest.strip()
