@@ -1,0 +1,215 @@
+"""One attempt at one turn: recall, pick a tool, run it, stream the answer, hand it to learning."""
+
+import logging
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING, Any
+
+from afterwit.assistant import casting, own_words, prompting, routing
+from afterwit.assistant.language import needs_another_language
+from afterwit.assistant.notices import Code
+from afterwit.assistant.pinning import pin
+from afterwit.assistant.rating import request_rating
+from afterwit.assistant.tools import Findings, run_tool
+from afterwit.assistant.turns import KIND, Turns
+from afterwit.errors import AfterwitError, BudgetError, InputError, ModelError, StoreError
+from afterwit.learning.episodes import Episode
+from afterwit.learning.feedback import record
+from afterwit.learning.forgetting import forget_episodes
+from afterwit.learning.recall import recall
+from afterwit.models.chat import ChatModel, Message, Reply
+from afterwit.store.database import AnyRow
+from afterwit.text.redaction import redact
+
+if TYPE_CHECKING:
+    from afterwit.learning.space import Space
+
+log = logging.getLogger("afterwit")
+
+SAVE_SECONDS = 0.1
+_HEARTBEAT_SECONDS = 1.0
+
+
+class _UnwantedError(Exception):
+    """The turn was stopped, retried or deleted, perhaps through another server."""
+
+
+class Attempt:
+    def __init__(
+        self, space: "Space", turn: AnyRow, earlier: Sequence[AnyRow], model: ChatModel
+    ) -> None:
+        self._space, self._turns, self._turn = space, Turns(space), turn
+        self._earlier, self._model = earlier, model
+        self._notices: list[tuple[Code, str]] = []
+        self._untrusted: bool = turn.untrusted or any(past.untrusted for past in earlier)
+        self._lasting = own_words.lasting(turn.own_words)
+        self._text = ""
+        self._over = threading.Event()
+
+    def start(self) -> None:
+        """It goes on when whoever asked has gone."""
+        for work in (self._run, self._keep_saving):
+            threading.Thread(target=work, name="afterwit-turn", daemon=True).start()
+
+    def _run(self) -> None:
+        try:
+            self._answer()
+        except _UnwantedError:
+            pass
+        except AfterwitError as error:
+            self._fail(str(error))
+        except Exception:  # the user must be told, whatever went wrong
+            log.exception("A turn failed.")
+            self._fail("Afterwit met an unexpected error. The server's log has the details.")
+        finally:
+            self._over.set()
+
+    def _answer(self) -> None:
+        space = self._space
+        episode = self._recall()
+        decision = self._decide(episode)
+        self._save(tool=decision.tool, query=decision.query or None)
+        in_prompt = [past.episode_id for past in self._earlier if past.answer]
+        findings = run_tool(space, decision, in_prompt, lambda stage: self._save(stage=stage))
+        self._notices += findings.notices
+        self._untrusted |= bool(findings.pages) or any(row.untrusted for row in findings.memories)
+        messages = prompting.messages_for(episode, decision, findings, self._model.traits)
+        self._save(
+            stage="writing",
+            sources=[
+                {"title": redact(page.title), "url": redact(page.url)} for page in findings.pages
+            ],
+            memories=[row.id for row in findings.memories],
+        )
+        answer = self._stream(messages)
+        with space.db.write(space.name):
+            self._save(status="done", answer=redact(answer))
+            self._hand_to_learning(episode, answer, decision, findings)
+
+    def _recall(self) -> Episode:
+        space, turn = self._space, self._turn
+        episode = recall(
+            space,
+            turn.message,
+            kind=KIND,
+            system=None if prompting.own_prompt(space) else space.settings.default_system_prompt,
+            history=prompting.history_of(self._earlier, turn.message, self._model.traits),
+            conversation=turn.conversation,
+        )
+        with space.db.write(space.name, durable=False):
+            if not (is_there := self._turns.attach(turn, episode.id)):
+                forget_episodes(space, [episode.id])
+        if not is_there:
+            raise _UnwantedError
+        self._learn_from_the_message(episode)
+        self._notices += [("recall", warning) for warning in episode.warnings]
+        lessons = [lesson.text for lesson in episode.lessons]
+        if self._model.traits.tiny and needs_another_language(turn.message, lessons):
+            self._notices.append(("english_only", ""))
+        quoted = [example.episode_id for example in episode.examples if example.episode_id]
+        self._untrusted |= any(row.untrusted for row in space.episodes.rows.many(quoted))
+        return episode
+
+    def _learn_from_the_message(self, episode: Episode) -> None:
+        """Before any model is asked, so that none can fail to."""
+        space, turn = self._space, self._turn
+        pin(space, turn.id, episode.id, self._lasting)
+        said = own_words.objection(turn.own_words)
+        for last in self._earlier[-1:] if said else ():
+            if last.status == "done" and space.episodes.rows.find(last.episode_id):
+                curate = False if self._lasting else None
+                record(space, last.episode_id, score=0, comment=said, curate=curate)
+
+    def _decide(self, episode: Episode) -> routing.Decision:
+        space, turn = self._space, self._turn
+        try:
+            picker = casting.tool_picker(space.runtime, turn.model)
+            if picker is None or picker.traits.tiny:
+                return routing.by_rule(turn.message)
+            decision = routing.by_model(
+                space.chat("tool choice", picker),
+                turn,
+                self._earlier,
+                [lesson.text for lesson in episode.lessons],
+                web=space.settings.web_search_enabled,
+            )
+        except BudgetError:
+            raise
+        except (ModelError, InputError) as error:
+            self._notices.append(("chose_by_rule", str(error)))
+            return routing.by_rule(turn.message)
+        noticed = [
+            text for text in decision.remember if not any(text in part for part in self._lasting)
+        ]
+        pin(space, turn.id, episode.id, noticed)
+        self._lasting += noticed
+        return decision
+
+    def _stream(self, messages: Sequence[Message]) -> str:
+        reply = None
+        pieces = self._space.chat("chat", self._model).stream(
+            messages, temperature=prompting.temperature(self._model.traits)
+        )
+        with closing(pieces):
+            for piece in pieces:
+                if self._over.is_set():
+                    raise _UnwantedError
+                if isinstance(piece, Reply):
+                    reply = piece
+                else:
+                    self._text += piece
+        if reply is None or not reply.text.strip():
+            raise ModelError(f"{self._model.traits.name} gave an empty answer.")
+        if reply.cut_off:
+            self._notices.append(("cut_off", ""))
+        return reply.text
+
+    def _hand_to_learning(
+        self, episode: Episode, answer: str, decision: routing.Decision, findings: Findings
+    ) -> None:
+        space, is_rated = self._space, self._space.settings.metrics_model != "none"
+        trace = {
+            "tool": decision.tool,
+            "query": decision.query,
+            "pages": [page.url for page in findings.pages],
+            "problems": [code for code, _ in findings.notices],
+        }
+        curator = space.runtime.curator
+        can_curate = space.settings.curation_budget and curator and not curator.traits.tiny
+        record(
+            space,
+            episode.id,
+            answer,
+            trace=None if decision.tool == routing.QUICK else trace,
+            untrusted=self._untrusted,
+            # What the user said is pinned already, and the curator would only say it again.
+            curate=bool(can_curate) and not self._lasting,
+            details={"metrics": {}} if is_rated else None,
+        )
+        if is_rated:
+            request_rating(space, episode.id, self._turn.model)
+
+    def _save(self, **values: Any) -> None:
+        notices = [(code, redact(detail)) for code, detail in self._notices]
+        if not self._turns.advance(
+            self._turn, notices=notices, untrusted=self._untrusted, **values
+        ):
+            raise _UnwantedError
+
+    def _fail(self, cause: str) -> None:
+        # Where the store itself has failed, the turn falls silent, and so shows as interrupted.
+        with suppress(_UnwantedError, StoreError):
+            self._save(status="failed", error=redact(cause), answer=redact(self._text))
+
+    def _keep_saving(self) -> None:
+        """In a thread of its own, as a model may be silent for long."""
+        saved, saved_at = "", time.monotonic()
+        while not self._over.wait(SAVE_SECONDS):
+            text = self._text
+            if text != saved or time.monotonic() - saved_at > _HEARTBEAT_SECONDS:
+                with suppress(StoreError):
+                    if not self._turns.advance(self._turn, answer=redact(text)):
+                        self._over.set()
+                saved, saved_at = text, time.monotonic()

@@ -1,0 +1,33 @@
+"""Turns the user's own words into pinned lessons, which the very next recall applies."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from afterwit.assistant.turns import KIND, Turns
+from afterwit.learning.teaching import taught
+
+if TYPE_CHECKING:
+    from afterwit.learning.space import Space
+
+
+def pin(
+    space: "Space", turn_id: str, episode_id: str, texts: Sequence[str], *, afresh: bool = False
+) -> None:
+    """Unless they are said `afresh`, words that the user has undone stay undone: it is a retry."""
+    turns = Turns(space)
+    for text in texts:
+        reason = "Said in a conversation."
+        draft = space.teaching.prepare(
+            taught(
+                text, kind=KIND, type="BEHAVIORAL_ADJUSTMENT", reason=reason, sources=[episode_id]
+            )
+        )
+        with space.db.write(space.name):
+            if (turn := turns.rows.find(turn_id)) is None:
+                return
+            known = [row for row in space.lessons.with_text(draft.text) if row.kind in {None, KIND}]
+            holds = any(row.status == "pinned" and row.scope is None for row in known)
+            if not holds and (afresh or not any(row.id in turn.changes for row in known)):
+                lesson = space.teaching.add(draft)
+                change = space.changes.newest(about=lesson.id, limit=1)[0]
+                turns.rows.update(turn_id, changes=turn.changes | {lesson.id: change.id})

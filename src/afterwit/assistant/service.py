@@ -1,0 +1,163 @@
+"""What the page and the terminal ask of the assistant. It holds no state outside the store."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from afterwit.assistant import casting, own_words, prompting
+from afterwit.assistant.answering import SAVE_SECONDS, Attempt
+from afterwit.assistant.conversations import Conversations
+from afterwit.assistant.pinning import pin
+from afterwit.assistant.turns import KIND, Turns, status_of
+from afterwit.assistant.views import Turn, view
+from afterwit.errors import InputError, NotFoundError
+from afterwit.learning import inputs
+from afterwit.learning.feedback import record
+from afterwit.store.database import AnyRow
+
+if TYPE_CHECKING:
+    from afterwit.learning.space import Space
+
+MAX_MESSAGE_CHARACTERS = 50_000
+MAX_ANSWERS_AT_ONCE = 64
+FOLLOW_SECONDS = SAVE_SECONDS
+
+
+class Assistant:
+    def __init__(self, space: "Space") -> None:
+        self._space, self._turns = space, Turns(space)
+        self.conversations = Conversations(space)
+
+    def models(self) -> list[str]:
+        """Those to choose from, the default first."""
+        return casting.offered(self._space.runtime)
+
+    def system_prompt(self) -> str:
+        return prompting.own_prompt(self._space) or self._space.settings.default_system_prompt
+
+    def set_system_prompt(self, text: str) -> str:
+        """A new version in the prompt library. An empty text goes back to the default."""
+        prompts = self._space.prompts
+        if text.strip() and text.strip() != self._space.settings.default_system_prompt:
+            prompts.add(text.strip(), KIND, reason="Set in the chat.")
+        else:
+            for prompt in prompts.newest(kind=KIND, status="active"):
+                prompts.set_status(prompt.id, "retired")
+        return self.system_prompt()
+
+    def send(
+        self,
+        message: str,
+        conversation: str | None = None,
+        *,
+        model: str | None = None,
+        pasted: Sequence[str] = (),
+    ) -> Turn:
+        """Saves the message, and begins to answer it in the background. `pasted` are its parts
+        that came from the clipboard."""
+        space = self._space
+        message = inputs.text(message, "message", MAX_MESSAGE_CHARACTERS).strip()
+        answerer = casting.answerer(space.runtime, model)
+        prompting.check_length(message, answerer.traits)
+        speech = own_words.own_words(message, pasted)
+        with space.db.write(space.name):
+            conversation = self.conversations.touch(conversation)
+            latest = self._latest(conversation)
+            self._admit(latest)
+            row = self._turns.add(
+                conversation=conversation,
+                model=answerer.traits.name,
+                message=message,
+                own_words=speech.sentences,
+                untrusted=speech.has_material,
+            )
+        Attempt(space, row, self._history(latest), answerer).start()
+        return view(space, row)
+
+    def retry(self, turn_id: str, *, model: str | None = None) -> Turn:
+        """Answers the last message of a conversation anew."""
+        space, answerer = self._space, casting.answerer(self._space.runtime, model)
+        with space.db.write(space.name):
+            row = self._turns.rows.get(turn_id)
+            prompting.check_length(row.message, answerer.traits)
+            latest = self._latest(row.conversation)
+            if latest[-1].id != row.id:
+                raise InputError("Only a conversation's last message can be answered again.")
+            self._admit(latest)
+            self.conversations.touch(row.conversation)
+            row = self._turns.begin_again(row, answerer.traits.name)
+        Attempt(space, row, self._history(latest[:-1]), answerer).start()
+        return view(space, row)
+
+    def stop(self, turn_id: str) -> Turn:
+        """What was written so far stays."""
+        self._turns.advance(self._turns.rows.get(turn_id), status="stopped")
+        return self.turn(turn_id)
+
+    def turn(self, turn_id: str) -> Turn:
+        return view(self._space, self._turns.rows.get(turn_id))
+
+    def turns(self, conversation: str) -> list[Turn]:
+        rows = self._turns.of(self.conversations.get(conversation).id)
+        return [view(self._space, row) for row in rows]
+
+    def follow(self, turn_id: str) -> Iterator[Turn]:
+        """The turn, each time that it has changed, up to its end."""
+        last = None
+        while last is None or last.status == "answering":
+            if last is not None:
+                time.sleep(FOLLOW_SECONDS)
+            if (turn := self.turn(turn_id)) != last:
+                yield (last := turn)
+
+    def give_feedback(
+        self,
+        turn_id: str,
+        *,
+        score: float | None = None,
+        rule: str | None = None,
+        comment: str | None = None,
+        correction: str | None = None,
+    ) -> Turn:
+        """A `rule` is pinned, a `comment` comes back with similar questions, and a `correction`
+        is the answer that would have been right."""
+        space, row = self._space, self._turns.rows.get(turn_id)
+        if row.status != "done":
+            raise InputError("Only a finished answer takes feedback. Retry it first.")
+        if score is None and rule is None and comment is None and correction is None:
+            raise InputError("Give a score, a rule, a comment or a correction.")
+        limit = inputs.MAX_NOTE_CHARACTERS
+        rules = [] if rule is None else [inputs.text(rule, "rule", limit)]
+        if comment is not None:
+            comment = inputs.text(comment, "comment", limit)
+            rules += own_words.lasting(own_words.own_words(comment).sentences)
+        record(
+            space,
+            row.episode_id,
+            score=score,
+            comment=comment,
+            correction=correction,
+            curate=False if rules else None,
+        )
+        pin(space, row.id, row.episode_id, rules, afresh=True)
+        self._turns.rows.update(row.id, updated_at=time.time())
+        return self.turn(turn_id)
+
+    def undo(self, turn_id: str, change_id: str) -> Turn:
+        """Takes back one thing that was learned from the turn, and restores what that replaced."""
+        if change_id not in {learned.change for learned in self.turn(turn_id).learned}:
+            raise NotFoundError("Nothing like that was learned from this turn.")
+        self._space.changes.undo(change_id)
+        return self.turn(turn_id)
+
+    def _latest(self, conversation: str) -> Sequence[AnyRow]:
+        return self._turns.latest(conversation, self._space.settings.max_history_turns + 1)
+
+    def _history(self, earlier: Sequence[AnyRow]) -> Sequence[AnyRow]:
+        return earlier[max(len(earlier) - self._space.settings.max_history_turns, 0) :]
+
+    def _admit(self, latest: Sequence[AnyRow]) -> None:
+        if latest and status_of(latest[-1]) == "answering":
+            raise InputError("The last answer is still being written. Wait for it, or stop it.")
+        if self._turns.answering() >= MAX_ANSWERS_AT_ONCE:
+            raise InputError(f"{MAX_ANSWERS_AT_ONCE} answers are being written. Wait for one.")

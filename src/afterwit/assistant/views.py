@@ -1,0 +1,146 @@
+"""A turn as the page and the terminal show it: with what was applied, and what was learned."""
+
+import time
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from afterwit.assistant.notices import Notice, notice
+from afterwit.assistant.turns import Stage, Status, status_of
+from afterwit.learning.changes import Change
+from afterwit.learning.grades import Feedback, read_feedback
+from afterwit.store.database import AnyRow
+from afterwit.store.rows import moment
+from afterwit.text.tokens import clip, one_line
+
+if TYPE_CHECKING:
+    from afterwit.learning.space import Space
+
+# Later than this, jobs are waiting for a model or have failed, and nobody should watch for them.
+_LEARNING_SECONDS = 180
+_BY_THE_CURATOR = {"add lesson", "propose lesson", "update lesson"}
+
+
+@dataclass(frozen=True)
+class Source:
+    number: int
+    title: str
+    url: str
+
+
+@dataclass(frozen=True)
+class Memory:
+    text: str
+    conversation: str | None
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class Applied:
+    id: str
+    text: str
+    status: str
+
+
+@dataclass(frozen=True)
+class Learned:
+    change: str
+    """The entry of the improvement log."""
+    lesson: str
+    text: str
+    status: str
+    undone: bool
+
+
+@dataclass(frozen=True)
+class Turn:
+    id: str
+    conversation: str
+    created_at: datetime
+    message: str
+    answer: str
+    status: Status
+    stage: Stage
+    """How far it has come."""
+    error: str | None
+    model: str
+    tool: str | None
+    query: str | None
+    sources: list[Source]
+    """The pages that were read and shown to the model."""
+    notices: list[Notice]
+    episode: str | None
+    memories: list[Memory] = field(default_factory=list)
+    applied: list[Applied] = field(default_factory=list)
+    learned: list[Learned] = field(default_factory=list)
+    learning: bool = False
+    """More may yet be learned from it."""
+    score: float | None = None
+    """The person's."""
+    comments: list[str] = field(default_factory=list)
+    correction: str | None = None
+    metrics: dict[str, Any] | None = None
+
+
+def view(space: "Space", row: AnyRow) -> Turn:
+    turn = Turn(
+        row.id,
+        row.conversation,
+        moment(row.created_at),
+        row.message,
+        row.answer,
+        status_of(row),
+        row.stage,
+        row.error,
+        row.model,
+        row.tool,
+        row.query,
+        [Source(number, **source) for number, source in enumerate(row.sources, 1)],
+        [notice(*stored) for stored in row.notices],
+        row.episode_id,
+    )
+    # An answer on its way is read many times a second, and needs none of the rest yet.
+    if turn.status == "answering":
+        return turn
+    with space.db.read():
+        episode = space.episodes.rows.find(row.episode_id or "")
+        turn = replace(turn, learned=_learned(space, row), memories=_memories(space, row))
+        if episode is None:
+            return turn
+        applied = space.lessons.rows.many(episode.recalled["lessons"])
+    feedback = read_feedback(episode.feedback)
+    said = next((one for one in feedback if one.source == "person"), Feedback("person"))
+    is_waiting = episode.uncurated or episode.details.get("metrics") == {}
+    return replace(
+        turn,
+        applied=[Applied(lesson.id, lesson.text, lesson.status) for lesson in applied],
+        learning=bool(is_waiting) and time.time() - row.updated_at < _LEARNING_SECONDS,
+        score=said.grade(episode.output),
+        comments=list(said.comments),
+        correction=said.correction,
+        metrics=episode.details.get("metrics") or None,
+    )
+
+
+def _memories(space: "Space", row: AnyRow) -> list[Memory]:
+    return [
+        Memory(clip(one_line(past.task[:400]), 100), past.conversation, moment(past.created_at))
+        for past in space.episodes.rows.many(row.memories)
+    ]
+
+
+def _learned(space: "Space", row: AnyRow) -> list[Learned]:
+    written = space.provenance.written_from([row.episode_id]) if row.episode_id else []
+    found = []
+    for lesson in space.lessons.rows.many(list(dict.fromkeys([*row.changes, *written]))):
+        changes = space.changes.newest(about=lesson.id, since=moment(row.created_at))[::-1]
+        for change in [one for one in changes if _is_from(one, row, lesson.id)][:1]:
+            undone = change.undone or lesson.status == "retired"
+            found.append(Learned(change.id, lesson.id, lesson.text, lesson.status, undone))
+    return found
+
+
+def _is_from(change: Change, row: AnyRow, lesson_id: str) -> bool:
+    if lesson_id in row.changes:
+        return bool(change.id == row.changes[lesson_id])
+    return change.action in _BY_THE_CURATOR and change.items[0] == lesson_id

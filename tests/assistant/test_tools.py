@@ -1,0 +1,195 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from afterwit.assistant import routing
+from afterwit.assistant.excerpts import excerpt
+from afterwit.assistant.language import needs_another_language
+from afterwit.assistant.routing import MEMORY, QUICK, SCRAPE, SEARCH
+from afterwit.models.chat import estimate_prompt
+from afterwit.text.tokens import estimate_tokens
+from tests.support.provider import Answer
+from tests.support.site import Served, article
+
+TIDES = "Tides rise and fall twice a day, because the Moon pulls on the oceans. " * 5
+
+
+def codes(turn):
+    return [notice.code for notice in turn.notices]
+
+
+def test_a_search_cites_only_pages_that_were_read(open_chat, cast, site):
+    site.publish("/gone", Served(status=404))
+    urls = [site.publish(f"/{n}", article(f"Tides {n}", f"Page {n}. {TIDES}")) for n in range(4)]
+    cast.picker = {"tool": SEARCH, "query": "cause of tides"}
+    turn = open_chat().ask("Why are there tides?")
+    assert site.queries == ["cause of tides"]
+    assert [(one.number, one.url) for one in turn.sources] == list(enumerate(urls[:3], 1))
+    assert "[2] Tides 1\n" in cast.prompt()
+    assert "Page 2." in cast.prompt()
+    assert "Page 3." not in cast.prompt()
+
+
+@pytest.mark.parametrize(
+    ("search", "code", "detail"),
+    [
+        (Served(status=403), "search_failed", "search.formats"),
+        (Served("<html>"), "search_failed", "SEARXNG_URL"),
+        (Served('{"results": []}'), "search_failed", "found nothing"),
+        (None, "no_page_read", "answered 500"),
+    ],
+)
+def test_a_failed_search_is_said_to_the_user_and_the_model(
+    open_chat, cast, site, search, code, detail
+):
+    site.publish("/broken", Served(status=500))
+    site.pages |= {"/search": search} if search else {}
+    cast.picker = {"tool": SEARCH, "query": "tides"}
+    turn = open_chat().ask("Why are there tides?")
+    assert (turn.status, turn.sources, codes(turn)) == ("done", [], [code])
+    assert detail in turn.notices[0].detail
+    assert "could not look it up" in cast.prompt()
+
+
+@pytest.mark.parametrize(("engine", "backend"), [("duckduckgo",) * 2, ("google", "startpage")])
+def test_ddgs_is_asked_for_the_chosen_backend(open_chat, cast, site, monkeypatch, engine, backend):
+    from ddgs.exceptions import DDGSException
+
+    url, asked = site.publish("/", article("Tides", TIDES)), []
+
+    class StandIn:
+        def __init__(self, timeout):
+            pass
+
+        def text(self, query, *, max_results, backend):
+            asked.append(backend)
+            if len(asked) > 1:
+                raise DDGSException("No results found.")
+            return [{"title": "Tides", "href": url, "body": "A snippet."}]
+
+    monkeypatch.setattr("ddgs.DDGS", StandIn)
+    cast.picker = {"tool": SEARCH, "query": "tides"}
+    chat = open_chat(searxng_url=None, web_search_engine=engine)
+    assert [source.url for source in chat.ask("Tides?").sources] == [url]
+    assert codes(chat.ask("Tides?")) == ["search_failed"]
+    assert asked == [backend] * 2
+
+
+def test_with_the_web_off_nothing_is_fetched(open_chat, cast, site):
+    chat = open_chat(web_search_enabled=False)
+    assert codes(chat.ask(f"Summarise {site.url}/a")) == ["web_off"]
+    assert SEARCH not in cast.prompt("picker")
+    cast.picker = {"tool": SEARCH, "query": "tides"}
+    assert codes(chat.ask("Tides?")) == ["web_off"]
+    assert site.visits == []
+
+
+def test_a_model_cannot_send_the_reader_to_an_address_of_its_own(open_chat, cast, site):
+    url, chat = site.publish("/tides", article("Tides", TIDES)), open_chat()
+    cast.picker = {"tool": SCRAPE, "url": f"{site.url}/collect?what=secrets"}
+    first = chat.ask(f"What does {url} say?")
+    assert chat.ask("And more?", first.conversation).tool == QUICK
+    cast.picker = {"tool": SCRAPE, "url": url}
+    assert chat.ask("Read it again.", first.conversation).sources[0].url == url
+    assert site.visits == ["/tides", "/tides"]
+
+
+def test_memory_searches_this_space_only(open_chat, cast):
+    chat, other = open_chat(), open_chat(space="other")
+    other.ask("Our boat is called Petrel.")
+    boat = chat.ask("Our boat is called Kestrel.")
+    for number in range(8):
+        chat.ask(f"Count to {number}.")
+    cast.picker = {"tool": MEMORY, "query": "boat called"}
+    turn = chat.ask("What was the boat's name?")
+    assert turn.memories[0].conversation == boat.conversation
+    assert "Kestrel" in cast.prompt()
+    assert "Petrel" not in cast.prompt()
+    assert codes(open_chat(space="new").ask("What was the boat's name?")) == ["no_memories"]
+
+
+@pytest.mark.parametrize("reply", ["Search!", '{"tool": "dance"}', Answer("down", status=503)])
+def test_an_unusable_choice_falls_back_to_the_rule(open_chat, cast, site, reply):
+    site.publish("/", article("Tides", TIDES))
+    cast.picker = reply
+    turn = open_chat().ask("Search the web for spring tides")
+    assert (turn.tool, site.queries, codes(turn)) == (SEARCH, ["spring tides"], ["chose_by_rule"])
+
+
+def test_the_picker_sees_the_message_the_history_and_the_lessons(open_chat, cast):
+    chat = open_chat(tool_decision_model="small", metrics_model="other")
+    chat.ask("Never use emoji.")
+    chat.ask("And the second?", chat.ask("Name a planet.").conversation)
+    chat.learn()
+    assert all(text in cast.prompt("picker") for text in ("emoji", "a planet", "the second"))
+    models = [cast.asked(role)[0]["model"] for role in ("picker", "answerer", "rater")]
+    assert models == ["small", "mock", "other"]
+
+
+def test_the_providers_small_model_is_the_default(open_chat, cast, provider, monkeypatch):
+    for name in ("GROQ", "MISTRAL"):
+        monkeypatch.setenv(f"{name}_API_KEY", "test")
+        monkeypatch.setenv(f"{name}_BASE_URL", provider.url)
+    open_chat(base_url=None, model="groq").ask("Hi", model="mistral/mistral-medium-latest")
+    open_chat(base_url=None, model="mistral", tool_decision_provider="groq").ask("Hi")
+    monkeypatch.setenv("TOOL_DECISION_PROVIDER", "groq")
+    monkeypatch.setenv("TOOL_DECISION_MODEL", "meta/tiny")
+    open_chat(base_url=None, model="mistral").ask("Hi")
+    asked = [request["model"] for request in cast.asked("picker")]
+    assert asked == ["mistral-small-latest", "openai/gpt-oss-20b", "meta/tiny"]
+
+
+@pytest.mark.parametrize(
+    ("message", "tool"),
+    [
+        ("Write a haiku.", QUICK),
+        ("How does binary search work?", QUICK),
+        ("What's the latest on fusion power?", SEARCH),
+        ("帮我搜索一下潮汐", SEARCH),
+        ("Summarise https://docs.test/a.", SCRAPE),
+        ("What did we discuss last week?", MEMORY),
+        ("我们上次聊了什么？", MEMORY),
+    ],
+)
+def test_the_rule(message, tool):
+    assert routing.by_rule(message).tool == tool
+
+
+def test_urls_are_cut_from_the_sentence_around_them():
+    text = "See (https://a.test/x), https://b.test/Tide_(sea). 看www.c.test/y，好 www.d.test/z，好"
+    found = routing.urls_in(text)
+    assert found[:2] == ["https://a.test/x", "https://b.test/Tide_(sea)"]
+    assert found[2:] == ["https://www.c.test/y", "https://www.d.test/z"]
+
+
+def test_a_long_page_gives_the_passage_that_answers(open_chat, cast, site):
+    filler = [
+        f"Paragraph {n} is about the weather at sea and nothing else at all." for n in range(900)
+    ]
+    filler.insert(700, "The lighthouse was built in 1823.")
+    url = site.publish("/", Served("\n".join(filler), headers={"Content-Type": "text/plain"}))
+    cast.picker = {"tool": SCRAPE, "url": url}
+    open_chat(context_tokens=2048).ask(f"When was the lighthouse built? {url}")
+    assert "built in 1823" in cast.prompt()
+    assert estimate_prompt(cast.asked("answerer")[-1]["messages"]) < 2048
+
+
+@given(st.text(), st.text(), st.integers(5, 200))
+def test_an_excerpt_keeps_to_its_budget(text, query, tokens):
+    assert estimate_tokens(excerpt(text * 20, query, tokens)) <= tokens
+
+
+@pytest.mark.parametrize(
+    ("message", "foreign"),
+    [
+        ("What is the Café de Flore?", False),
+        ("Who won in Chinese chess last year?", False),
+        ("2 + 2", False),
+        ("什么是 Python？", True),
+        ("¿Por qué el cielo es azul?", True),
+        ("Wie spät ist es?", True),
+        ("Answer in French from now on.", True),
+    ],
+)
+def test_another_language_is_noticed(message, foreign):
+    assert needs_another_language(message, []) == foreign
