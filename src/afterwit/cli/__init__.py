@@ -30,7 +30,7 @@ COMMANDS = {
 }
 """Each command's module, which has an `app`, and its line of help."""
 
-QUICK: dict[tuple[str, ...], str] = {}
+QUICK: dict[tuple[str, ...], str] = {("inbox", "scan"): "inbox_scan", ("hooks", "run"): "hooks_run"}
 """Commands that run on an agent's every step. Their module has `main(arguments) -> int`, and
 they start without typer, pydantic and SQLAlchemy."""
 

@@ -1,0 +1,1 @@
+"""The hooks for coding agents, and their installers."""

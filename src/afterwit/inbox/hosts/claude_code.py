@@ -1,0 +1,166 @@
+"""What the hook does on each of Claude Code's events."""
+
+import json
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import Any
+
+from afterwit.errors import InputError
+from afterwit.inbox import files, intake, layout
+from afterwit.inbox.entries import Entry, parse
+from afterwit.inbox.findings import Finding
+from afterwit.inbox.hosts import config, faults
+from afterwit.inbox.workspace import Workspace
+from afterwit.store.ids import digest
+from afterwit.text.tokens import clip
+
+HOOK = "claude-code"
+_OUTPUT_LINES = 40
+_COMMAND_CHARACTERS = 120
+_PAIRED_WITHIN_COMMANDS = 8
+_SESSION_SECONDS = 7 * 86_400
+# With these, exit code 1 is an answer.
+_ASKS = re.compile(r"(?:^|[|;&] *)(?:e?grep|rg|diff|cmp|test|\[|which|command -v|pgrep) [^|;&]*$")
+_ONLY_LOOKS = re.compile(r"(?:ls|cat|head|tail|e?grep|rg|find|which|type|echo|pwd|man|stat)\b")
+_ASKS_FOR_HELP = re.compile(r" (?:--help|--version|-h)\b")
+
+
+class Session:
+    """One conversation of Claude Code in one project."""
+
+    def __init__(self, event: dict[str, Any]) -> None:
+        # `cwd` follows the agent into subfolders.
+        root = os.environ.get("CLAUDE_PROJECT_DIR") or event.get("cwd")
+        if not isinstance(root, str):
+            raise InputError("The event names no folder ('cwd').")
+        self.workspace = Workspace(Path(root))
+        self._name = digest(self.workspace.scope, str(event.get("session_id")))
+
+    @contextmanager
+    def notes(self, topic: str) -> Iterator[dict[str, Any]]:
+        """Kept outside the project, which gets no file until something goes wrong there."""
+        path = faults.state_folder() / "sessions" / f"{self._name}-{topic}.json"
+        notes: dict[str, Any] = {}
+        with suppress(OSError, TypeError, ValueError):
+            notes |= json.loads(path.read_bytes())
+        before = json.dumps(notes)
+        yield notes
+        if json.dumps(notes) != before:
+            files.replace(path, json.dumps(notes).encode())
+
+    def capture(self, finding: Finding) -> list[Entry]:
+        """Its entry, unless the cooldown holds that back."""
+        with self.workspace.inbox_lock():
+            state = self.workspace.state(intake.STATE)
+            added = intake.take_in(self.workspace, state, [finding], time.time()).added
+            self.workspace.save_state(intake.STATE, state)
+        return added
+
+
+def forget_old_sessions() -> None:
+    for path in (faults.state_folder() / "sessions").glob("*.json"):
+        with suppress(OSError):
+            if time.time() - path.stat().st_mtime > _SESSION_SECONDS:
+                path.unlink()
+
+
+def on_failure(session: Session, event: dict[str, Any]) -> None:
+    tool, command = str(event.get("tool_name")), _command(event)
+    error = layout.printable(files.readable(storable(event.get("error")))).strip()
+    is_an_answer = error.partition("\n")[0] == "Exit code 1" and _ASKS.search(command)
+    if event.get("is_interrupt") or not error or is_an_answer:
+        return
+    lines = error.split("\n")
+    if len(lines) > _OUTPUT_LINES:
+        lines[_OUTPUT_LINES // 2 : -_OUTPUT_LINES // 2] = ["…"]
+    target = config.dig(event, "tool_input", "file_path") or config.dig(event, "tool_input", "url")
+    what = (
+        f"`{clip(command, _COMMAND_CHARACTERS)}`" if command else f"{tool} {target or ''}".strip()
+    )
+    finding = Finding(
+        "command_failure" if command else "tool_error",
+        f"{what} failed: {_gist(error)}",
+        "\n".join([f"$ {command}" if command else what, *lines]),
+        HOOK,
+    )
+    session.capture(finding)
+    if command and "timed out" not in error.lower():
+        with session.notes("failures") as failures:
+            failures[command] = {"key": finding.key, "since": 0}
+
+
+def on_success(session: Session, event: dict[str, Any]) -> None:
+    """Pair a failure with the command that then worked: one like it, soon after."""
+    command = _command(event)
+    if not command or config.dig(event, "tool_response", "interrupted"):
+        return
+    with session.notes("failures") as failures:
+        # The same command works now: the code was mended, and that is no lesson about commands.
+        failures.pop(command, None)
+        for failed, failure in list(failures.items()):
+            failure["since"] += 1
+            if is_variant := _is_variant(failed, command):
+                _note_what_worked(session.workspace, failure["key"], failed, command)
+            if is_variant or failure["since"] >= _PAIRED_WITHIN_COMMANDS:
+                del failures[failed]
+
+
+def _note_what_worked(workspace: Workspace, key: str, failed: str, worked: str) -> None:
+    advice = f"Run `{clip(worked, _COMMAND_CHARACTERS)}` instead of `{clip(failed, 80)}`."
+
+    def change(text: str) -> str:
+        for entry in reversed(parse(text)):
+            if (
+                entry.field("pattern-key") == key
+                and entry.is_pending
+                and not entry.section("resolution")
+            ):
+                section = f"### What Worked\n{layout.paragraph(advice)}\n\n"
+                at = entry.start + max(entry.raw.rfind("\n### Metadata") + 1, 0)
+                if at > entry.start:
+                    return text[:at] + section.replace("\n", files.newline_of(text)) + text[at:]
+        return text
+
+    with workspace.inbox_lock():
+        files.edit(workspace.errors, change)
+
+
+def _is_variant(failed: str, worked: str) -> bool:
+    first, second = (re.sub(r"^cd \S+ && ", "", command) for command in (failed, worked))
+    if _ASKS_FOR_HELP.search(second) or (
+        _ONLY_LOOKS.match(second) and not _ONLY_LOOKS.match(first)
+    ):
+        return False
+    old, new = first.split(), second.split()
+    if set(old) <= set(new) or (old[1:] and old[1:] == new[-len(old) + 1 :]):
+        return True
+    # `git status` after `git push` is the agent looking around, not the push done right.
+    other_verb = (
+        old[0] == new[0] and old[1:2] != new[1:2] and "".join(old[1:2] + new[1:2]).isalpha()
+    )
+    return SequenceMatcher(None, first, second).ratio() >= (0.85 if other_verb else 0.7)
+
+
+def _command(event: dict[str, Any]) -> str:
+    command = config.dig(event, "tool_input", "command")
+    return layout.inline(storable(command)[:20_000], 1000) if command else ""
+
+
+def storable(value: object) -> str:
+    """JSON can hold half a character."""
+    return str(value or "").encode(errors="replace").decode()
+
+
+def _gist(error: str) -> str:
+    """The line that says most: a traceback's last, else the first that tells of a failure."""
+    from afterwit.inbox.detection import category_of
+
+    lines = [line.strip() for line in error.split("\n") if line.strip()]
+    said = [line for line in lines if not re.fullmatch(r"Exit code -?\d+", line)] or lines
+    telling = [line for line in said if category_of(line[:1000])] or said[-1:]
+    return telling[-1 if "Traceback (most recent" in error else 0]

@@ -1,0 +1,73 @@
+"""What the store knows of a workspace: that it is ours to write to, and what was learned there."""
+
+import os
+import secrets
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import quote, unquote_to_bytes
+
+from afterwit.inbox.entries import Entry
+from afterwit.inbox.layout import inline
+from afterwit.inbox.likeness import pattern_of
+from afterwit.inbox.workspace import Workspace
+from afterwit.store.database import AnyRow
+from afterwit.store.ids import digest
+from afterwit.store.rows import Rows
+from afterwit.store.tables.inbox import inbox_entries, inbox_workspaces
+
+if TYPE_CHECKING:
+    from afterwit.learning.space import Space
+
+
+class Ledger:
+    def __init__(self, space: "Space", workspace: Workspace) -> None:
+        self._space, self._workspace, self._scope = space, workspace, workspace.scope
+        self._entries = Rows(space.db, space.name, inbox_entries, "inbox entry")
+
+    def entries(self) -> Sequence[AnyRow]:
+        """The oldest first."""
+        return self._entries.newest(inbox_entries.c.scope == self._scope)[::-1]
+
+    def find(self, entry: Entry) -> AnyRow | None:
+        mine = (
+            inbox_entries.c.scope == self._scope,
+            inbox_entries.c.fingerprint == entry.fingerprint,
+        )
+        return next(iter(self._entries.newest(*mine)), None)
+
+    def note(self, entry: Entry, lesson_id: str | None = None) -> None:
+        with self._space.db.write(self._space.name):
+            if (row := self.find(entry)) is None:
+                self._entries.add(
+                    scope=self._scope,
+                    error_id=entry.id,
+                    fingerprint=entry.fingerprint,
+                    pattern=pattern_of(entry),
+                    summary=inline(entry.summary),
+                    lesson_id=lesson_id,
+                )
+            elif lesson_id is not None:
+                self._entries.update(row.id, lesson_id=lesson_id)
+
+    def token(self) -> str | None:
+        """The name under which this space's state is kept in the workspace."""
+        row = _workspaces(self._space).find(digest(self._scope))
+        return None if row is None else str(row.token)
+
+    def register(self) -> str:
+        """Only a command or a hook that runs on this machine may call this."""
+        with self._space.db.write(self._space.name):
+            if (token := self.token()) is None:
+                # Quoted, since a path may hold bytes that a database cannot.
+                token, path = secrets.token_hex(12), quote(os.fsencode(self._workspace.root))
+                _workspaces(self._space).add(id=digest(self._scope), path=path, token=token)
+            return token
+
+
+def registered(space: "Space") -> list[Path]:
+    return [Path(os.fsdecode(unquote_to_bytes(row.path))) for row in _workspaces(space).newest()]
+
+
+def _workspaces(space: "Space") -> Rows:
+    return Rows(space.db, space.name, inbox_workspaces, "workspace")

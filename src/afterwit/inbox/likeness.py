@@ -1,0 +1,94 @@
+"""Whether two entries tell of the same error. A wrong yes hides one, so these rules are strict."""
+
+import re
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from afterwit.inbox.entries import Entry
+from afterwit.inbox.layout import inline
+from afterwit.learning.likeness import contradicts, says_the_same
+from afterwit.store.ids import digest
+from afterwit.text.tokens import normalise, terms
+
+if TYPE_CHECKING:
+    from afterwit.learning.space import Space
+
+_SAME_ERROR_COSINE = 0.8
+_SAME_ADVICE_COSINE = 0.7
+_SAME_WORDS = 0.8
+_NAME = re.compile(r"\w+(?:[-./_:]\w+)+|\w*\d\w*|\b\w+[a-z][A-Z]\w*", re.ASCII)
+_FILLERS = frozenset(
+    terms(
+        "a an the is was were be been it its of to in on at for with while when during because as "
+        "due and or again this that could can not no cannot t couldn fail failure error unable "
+        "found find missing unavailable exist does did out"
+    )
+)
+
+
+class Told(NamedTuple):
+    summary: str
+    pattern: str
+
+    @classmethod
+    def by(cls, entry: Entry) -> "Told":
+        return cls(inline(entry.summary), pattern_of(entry))
+
+
+def pattern_of(entry: Entry) -> str:
+    return inline(entry.field("pattern-key"), 100) or digest(normalise(inline(entry.summary)))[:16]
+
+
+class Likeness:
+    def __init__(self, space: "Space") -> None:
+        self._query = cache(space.embedding.query)
+
+    def same_error(self, one: Told, other: Told, *, is_correction: bool = False) -> bool:
+        if one.pattern == other.pattern:
+            return True
+        first, second = one.summary, other.summary
+        names = _names(first)
+        if names != _names(second):
+            return False
+        if is_correction:
+            return says_the_same(first, second, self._cosine(first, second))
+        if _differ_in_one_word(first, second):
+            return False
+        # A shared name, such as a command's, already says much.
+        if _overlap(first, second) >= (0.65 if names else _SAME_WORDS):
+            return True
+        return (self._cosine(first, second) or 0) >= _SAME_ERROR_COSINE
+
+    def same_advice(self, one: str, other: str) -> bool:
+        """For two rules about one error."""
+        if contradicts(one, other) or contradicts(other, one):
+            return False
+        return _overlap(one, other) >= 0.6 or (self._cosine(one, other) or 0) >= _SAME_ADVICE_COSINE
+
+    def _cosine(self, one: str, other: str) -> float | None:
+        first, second = self._query(one), self._query(other)
+        if first.vector is None or second.vector is None or min(first.trust, second.trust) < 0.75:
+            return None
+        return float(first.vector @ second.vector)
+
+
+@cache
+def _names(text: str) -> frozenset[str]:
+    """Files, commands and numbers: an error that differs in these is another error."""
+    return frozenset(name.casefold() for name in _NAME.findall(text))
+
+
+@cache
+def _words(text: str) -> frozenset[str]:
+    return frozenset(terms(text)) - _FILLERS
+
+
+def _overlap(one: str, other: str) -> float:
+    first, second = _words(one), _words(other)
+    return len(first & second) / max(len(first | second), 1)
+
+
+def _differ_in_one_word(one: str, other: str) -> bool:
+    """As "staging" for "production", which embeddings take for a rewording."""
+    first, second = _words(one), _words(other)
+    return len(first - second) == len(second - first) == 1

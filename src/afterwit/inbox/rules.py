@@ -1,0 +1,136 @@
+"""A workspace's rules: lessons in the store, made from its entries."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from afterwit.inbox import MEMORY_JOB
+from afterwit.inbox.entries import Entry
+from afterwit.inbox.layout import timestamp
+from afterwit.inbox.ledger import Ledger
+from afterwit.inbox.likeness import Likeness, Told
+from afterwit.inbox.wording import Wording, model_wording, own_wording
+from afterwit.inbox.workspace import Workspace
+from afterwit.learning.lessons import ACTIVE, Lesson
+from afterwit.learning.likeness import contradicts
+from afterwit.learning.teaching import Draft
+from afterwit.text.tokens import counted
+
+if TYPE_CHECKING:
+    from afterwit.learning.space import Space
+
+AUTHOR = "inbox"
+_CONFIDENCE = {"correction": 0.9, "fix": 0.7, "model": 0.6, "general": 0.4}
+_MOST_RETURNS = 100
+
+
+class Rules:
+    def __init__(self, space: "Space", workspace: Workspace) -> None:
+        self._space, self._workspace = space, workspace
+        self.ledger, self.likeness = Ledger(space, workspace), Likeness(space)
+
+    def for_error(self, entry: Entry) -> list[Lesson]:
+        """The rules that were made for earlier entries about this error, the newest first."""
+        told = Told.by(entry)
+        ids = [
+            row.lesson_id
+            for row in reversed(self.ledger.entries())
+            if row.lesson_id and row.fingerprint != entry.fingerprint
+            if self.likeness.same_error(
+                told, Told(row.summary, row.pattern), is_correction=entry.is_correction
+            )
+        ]
+        return self._space.lessons.many(list(dict.fromkeys(ids)))
+
+    def add(self, entry: Entry) -> tuple[Lesson, bool]:
+        """The entry's rule, and whether it is new."""
+        space, wording, earlier = self._space, own_wording(entry), self.for_error(entry)
+        for lesson in earlier:
+            if self._covers(lesson, wording):
+                self.ledger.note(entry, lesson.id)
+                return lesson, False
+        if wording.basis == "general":
+            wording = model_wording(space, entry) or wording
+        details = {"source_err_id": entry.id, "entry": entry.fingerprint, "basis": wording.basis}
+        draft = Draft(
+            wording.text,
+            AUTHOR,
+            "pinned",
+            scope=self._workspace.scope,
+            confidence=1.0 if entry.priority == "critical" else _CONFIDENCE[wording.basis],
+            reason=f"From {entry.id}.",
+            replaces=[one.id for one in earlier if _is_stopgap(one)],
+            watcher=MEMORY_JOB,
+            details=details,
+        )
+        draft = space.teaching.prepare(draft)
+        with space.db.write(space.name):
+            lesson = space.teaching.add(draft)
+            if is_new := lesson.details.get("entry") == entry.fingerprint:
+                self._apply(lesson, wording)
+            elif entry.is_correction:
+                self._reinstate(lesson, wording)
+            self.ledger.note(entry, lesson.id)
+        return space.lessons.get(lesson.id), is_new
+
+    def note_returns(self, lesson: Lesson, times: Sequence[float]) -> Lesson | None:
+        """A rule's evidence is whether its error came back. None if that is no news."""
+        lessons = self._space.lessons
+        later = {timestamp(at) for at in times if at > lesson.created_at.timestamp()}
+        with self._space.db.write(self._space.name):
+            row = lessons.rows.find(lesson.id)
+            if row is None or row.status not in ACTIVE:
+                return None
+            known = set(row.details.get("returns", ()))
+            if later <= known:
+                return None
+            returns = sorted(known | later)[-_MOST_RETURNS:]
+            reason = (
+                f"Its error came back {counted(len(returns), 'time')}, last {returns[-1][:10]}."
+            )
+            lessons.update(row, details=row.details | {"returns": returns}, reason=reason)
+        return lessons.get(lesson.id)
+
+    def _covers(self, lesson: Lesson, wording: Wording) -> bool:
+        """Whether a rule for the same error makes a new one needless."""
+        if wording.basis == "general":
+            return True
+        if wording.basis == "correction":  # the core merges these, and knows their opposites
+            return False
+        advice = [text.rpartition(" (")[0] or text for text in (lesson.text, wording.text)]
+        return not _is_stopgap(lesson) and self.likeness.same_advice(*advice)
+
+    def _apply(self, lesson: Lesson, wording: Wording) -> None:
+        """The host always applies MEMORY.md, so a trial would be a lie: the rule is pinned."""
+        lessons, rivals = self._space.lessons, self._space.lessons.rows.many(lesson.replaces)
+        outranks = all(
+            rival.author == AUTHOR
+            and (wording.basis == "correction" or rival.details.get("basis") == "general")
+            for rival in rivals
+        )
+        if self._space.settings.review or not outranks:
+            return
+        row = lessons.rows.get(lesson.id)
+        step = lessons.update(row, status="pinned", judged_by_evidence=False, replaces=[])
+        if lesson.status == "proposed":
+            steps = [step, *(lessons.retire(rival, f"Superseded by {row.id}.") for rival in rivals)]
+            lessons.log("pin", row, steps, author=AUTHOR, reason="It supersedes an older rule.")
+
+    def _reinstate(self, lesson: Lesson, wording: Wording) -> None:
+        """A user may change their mind back. A rule that a person retired stays retired."""
+        lessons = self._space.lessons
+        if self._space.settings.review or not lesson.reason.startswith("Superseded by"):
+            return
+        if lesson.status == "retired" and lesson.author == AUTHOR:
+            row = lessons.rows.get(lesson.id)
+            steps = [lessons.update(row, status="pinned", reason="")] + [
+                lessons.retire(lessons.rows.get(rival.id), f"Superseded by {row.id}.")
+                for rival in lessons.find(scope=lesson.scope, status="pinned")
+                if rival.author == AUTHOR and contradicts(wording.text, rival.text)
+            ]
+            lessons.log("restore", row, steps, author=AUTHOR, reason="The user said so again.")
+
+
+def _is_stopgap(lesson: Lesson) -> bool:
+    """General advice gives way to a real fix."""
+    is_general = lesson.details.get("basis") == "general" and lesson.author == AUTHOR
+    return is_general and lesson.status != "retired"
