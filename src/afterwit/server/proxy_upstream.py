@@ -1,0 +1,107 @@
+"""The proxy's connection to the provider. It retries nothing: that is for the caller's client."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import httpx2
+from fastapi import Response
+from fastapi.concurrency import run_in_threadpool
+
+from afterwit.errors import InputError, ModelError
+from afterwit.learning.runtime import Runtime
+from afterwit.models.endpoint import Endpoint
+from afterwit.models.remote import RemoteChat
+from afterwit.text.redaction import MASK
+
+DEFAULT_MODEL = "default"
+# The rest are about the provider's connection, its cookies or the operator's account.
+_PASSED_HEADERS = (
+    "content-type",
+    "retry-after",
+    "x-request-id",
+    "x-should-retry",
+    "x-ratelimit-",
+    "openai-processing-ms",
+)
+_SHORTEST_KEY = 8
+
+
+@dataclass(frozen=True)
+class Connection:
+    model: RemoteChat
+    endpoint: Endpoint
+    client: httpx2.AsyncClient
+
+    def model_id(self, asked: object) -> object:
+        """The caller's choice stands, unless it is Afterwit's own name for the model."""
+        own_names = (None, "", DEFAULT_MODEL, self.model.traits.name)
+        return self.model.model_id if asked in own_names else asked
+
+    async def send(self, path: str, body: dict[str, Any] | None = None) -> httpx2.Response:
+        """Returns once the headers are in."""
+        # httpx would refuse half a surrogate pair, which JavaScript clients send.
+        content = None if body is None else json.dumps(body, separators=(",", ":"))
+        request = self.client.build_request("POST" if content else "GET", path, content=content)
+        with self.endpoint.failures():
+            return await self.client.send(request, stream=True)
+
+    async def read(self, answer: httpx2.Response) -> Response:
+        try:
+            with self.endpoint.failures():
+                body = await answer.aread()
+        except httpx2.DecodingError:
+            raise ModelError(f"The answer of {self.endpoint.host} is damaged.") from None
+        finally:
+            await answer.aclose()
+        return Response(self.without_key(body), answer.status_code, passed_headers(answer))
+
+    def without_key(self, data: bytes) -> bytes:
+        """Some providers repeat a key that they refuse, and it is the operator's."""
+        key = (self.endpoint.key or "").encode()
+        return data.replace(key, MASK.encode()) if len(key) >= _SHORTEST_KEY else data
+
+
+def passed_headers(answer: httpx2.Response) -> dict[str, str]:
+    return {
+        name: value
+        for name, value in answer.headers.items()
+        if name.startswith(_PASSED_HEADERS) and value.isascii()
+    }
+
+
+class Upstream:
+    """Connects on first use, since that may start the local model."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._connection: Connection | None = None
+
+    async def connection(self) -> Connection:
+        if self._connection is None:
+            if not isinstance(model := self._runtime.model, RemoteChat):
+                raise InputError("There is no provider to forward to. Serve with a --model.")
+            endpoint = await run_in_threadpool(model.endpoint)
+            self._connection = self._connection or Connection(model, endpoint, _client(endpoint))
+        return self._connection
+
+    async def aclose(self) -> None:
+        if self._connection is not None:
+            await self._connection.client.aclose()
+
+
+def _client(endpoint: Endpoint) -> httpx2.AsyncClient:
+    # No proxy from the environment may stand between us and our own local model.
+    own = endpoint.provider.name == "local"
+    return httpx2.AsyncClient(
+        base_url=endpoint.provider.base_url,
+        headers={
+            "Authorization": f"Bearer {endpoint.key or 'none'}",
+            "Content-Type": "application/json",
+        },
+        timeout=endpoint.timeout,
+        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=100),
+        follow_redirects=True,
+        transport=httpx2.AsyncHTTPTransport(uds=endpoint.socket) if own else None,
+        trust_env=not own,
+    )
