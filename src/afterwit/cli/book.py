@@ -1,0 +1,186 @@
+import threading
+from collections import deque
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from afterwit.cli import common
+from afterwit.cli.common import JsonOption, YesOption, opened, say, show, with_settings
+from afterwit.errors import ModelError
+from afterwit.learning.space import Space
+from afterwit.settings import Settings
+from afterwit.store.index.entries import EMBED_JOB
+from afterwit.text.tokens import clip, counted, one_line
+from afterwit.tutor import Book, Passage, Turn
+from afterwit.tutor.study import Study
+
+app = common.App("Add textbooks, search them and ask about them.", default="list")
+
+BookName = Annotated[str, Argument(metavar="BOOK", help="Its id or its title.")]
+ChapterName = Annotated[str | None, Option(help="Only this chapter: its number or its title.")]
+
+_PROGRESS_SECONDS = 5
+
+
+@app.command("add")
+@with_settings
+def add(
+    settings: Settings,
+    file: Annotated[Path, Argument(help="Markdown, TXT, text PDF or EPUB.")],
+    wait: Annotated[bool, Option(help="Embed it now, rather than leave that to a worker.")] = True,
+    as_json: JsonOption = False,
+) -> None:
+    """Add a book, and index it."""
+    with opened(settings) as space:
+        study = Study(space)
+        book = study.add(file)
+        if wait and book.status == "embedding":
+            book = _embedded(space, study, book)
+    if book.images:
+        say(f"Images are not indexed: it has {book.images:,}.")
+    if book.keyword_only:
+        say(f"Search is keyword-only. {book.notice or ''}".strip())
+    if as_json:
+        common.show_json(book)
+    else:
+        sizes = f"{counted(len(book.chapters), 'chapter')}, {counted(book.passages, 'passage')}"
+        show(f"Added {book.title} as {book.id}: {sizes}.")
+
+
+@app.command("list")
+@with_settings
+def list_books(
+    settings: Settings,
+    book: Annotated[str | None, Argument(help="List this book's chapters instead.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the books, or one book's chapters."""
+    with opened(settings) as space:
+        shelf = Study(space).books
+        books, contents = shelf.list(), shelf.get(book).contents if book else []
+    if as_json:
+        common.show_json(contents if book else books)
+    elif book:
+        rows = [(one.number or "", one.title, one.page or "", one.passages) for one in contents]
+        common.show_table(["number", "chapter", "page", "passages"], rows)
+    elif books:
+        listed = [(one.id, one.title, len(one.chapters), _status(one)) for one in books]
+        common.show_table(["id", "title", "chapters", "status"], listed)
+    else:
+        show("No books. Add one: afterwit book add FILE")
+
+
+@app.command("search")
+@with_settings
+def search(
+    settings: Settings,
+    book: BookName,
+    query: Annotated[str, Argument(help='Words, a question or a "quoted phrase".')],
+    limit: int = 5,
+    chapter: ChapterName = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show the passages that match best."""
+    with opened(settings) as space:
+        found = Study(space).search(book, query, limit, chapter)
+    if as_json:
+        common.show_json(found)
+        return
+    if found.keyword_only:
+        say("Search is keyword-only.")
+    for number, passage in enumerate(found.passages, 1):
+        _show_passage(number, passage, whole=True)
+    if not found.passages:
+        show("No passage matches.")
+
+
+@app.command("ask")
+@with_settings
+def ask(
+    settings: Settings,
+    book: BookName,
+    question: str,
+    chapter: ChapterName = None,
+    conversation: Annotated[str | None, Option(help="Follow up in this conversation.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Answer a question from the book, with citations."""
+    has_own_model = bool(settings.study_llm_model or settings.study_llm_base_url)
+    settings = settings if has_own_model else common.with_a_model(settings)
+    with opened(settings, model=not has_own_model) as space:
+        stream = Study(space).answers(book).ask(question, conversation, chapter)
+        shown = 0
+        for turn in deque(stream, 1) if as_json else stream:
+            if not as_json:
+                print(common.plain(turn.answer[shown:]), end="", flush=True)
+                shown = len(turn.answer)
+    if as_json:
+        common.show_json(turn)
+    else:
+        _show_sources(turn)
+    if turn.error:
+        raise ModelError(turn.error)
+
+
+@app.command("delete")
+@with_settings
+def delete(settings: Settings, book: BookName, yes: YesOption = False) -> None:
+    """Delete a book, with its conversations, cards and lessons."""
+    with opened(settings) as space:
+        books = Study(space).books
+        chosen = books.get(book)
+        common.confirm(f"Delete {chosen.title}, with all that was learned from it?", yes)
+        books.delete(chosen.id)
+    show(f"Deleted {chosen.title}.")
+
+
+def _embedded(space: Space, study: Study, book: Book) -> Book:
+    say(f"Keywords find it now. Embedding {counted(book.passages, 'passage')}…")
+    ended = threading.Event()
+
+    def report() -> None:
+        while not ended.wait(_PROGRESS_SECONDS):
+            say(f"{study.books.get(book.id).progress:.0%}")
+
+    threading.Thread(target=report, daemon=True).start()
+    try:
+        space.runtime.worker.drain(space.name, [EMBED_JOB])
+    finally:
+        ended.set()
+    return study.books.get(book.id)
+
+
+def _status(book: Book) -> str:
+    status = book.status if book.progress == 1 else f"{book.status} {book.progress:.0%}"
+    notes = [status, "keyword-only" * book.keyword_only, "shared with you" * (not book.own)]
+    return ", ".join(filter(None, [*notes, book.cause, book.notice]))
+
+
+def _show_passage(number: int, passage: Passage, *, whole: bool) -> None:
+    text = passage.text if whole else clip(one_line(passage.text), 200)
+    show(f"[{number}] {passage.place}\n{text}\n")
+
+
+def _show_sources(turn: Turn) -> None:
+    if turn.answer:
+        show("\n")
+    if turn.status == "not_covered":
+        show(f"The book does not seem to cover this.{' The nearest:' * bool(turn.sources)}\n")
+    cited = [one for one in turn.sources if one.cited]
+    for source in cited or turn.sources:
+        if source.passage:
+            _show_passage(source.number, source.passage, whole=turn.status == "passages")
+    notes = [
+        turn.status == "passages" and "There is no model, so these are the best passages.",
+        turn.answer and not cited and "The answer cites none of these passages: do not rely on it.",
+        cited and "A valid citation does not prove a claim: read the passage.",
+        turn.rejected and f"Left out {counted(turn.rejected, 'citation')} of nothing in the book.",
+        *(f"Not the book's words, though the model quoted them: {one}" for one in turn.misquotes),
+        turn.cut_off and "The answer was cut off at its length limit.",
+        turn.keyword_only and "Search is keyword-only.",
+        turn.learned and "That will shape later answers on this book.",
+        f"Follow up with --conversation {turn.conversation_id}",
+    ]
+    for note in filter(None, notes):
+        say(str(note))

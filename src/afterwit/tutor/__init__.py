@@ -1,0 +1,9 @@
+"""The tutor: study a textbook, with citations that you can open."""
+
+from afterwit.tutor.book import Book, Chapter
+from afterwit.tutor.conversations import Source, Turn
+from afterwit.tutor.library import Library
+from afterwit.tutor.passages import Passage
+from afterwit.tutor.study import install
+
+__all__ = ["Book", "Chapter", "Library", "Passage", "Source", "Turn", "install"]

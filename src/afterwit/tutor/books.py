@@ -1,0 +1,221 @@
+"""A student's books: their own, and those that were shared with them."""
+
+import re
+import secrets
+import time
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from afterwit.errors import InputError, NotFoundError
+from afterwit.learning import inputs
+from afterwit.learning.forgetting import forget_scope
+from afterwit.learning.space import Space
+from afterwit.store.database import AnyRow
+from afterwit.store.ids import new_id
+from afterwit.store.index.entries import EMBED_JOB
+from afterwit.store.rows import Rows
+from afterwit.store.tables.tutor import book_files, book_shares, book_shelf, books
+from afterwit.text.tokens import clip, normalise, one_line
+from afterwit.tutor.book import Book, Chapter, OpenBook, Status, scope_of
+from afterwit.tutor.formats import check_file
+from afterwit.tutor.indexing import MAX_TITLE_CHARACTERS, READ_JOB, digest_of
+from afterwit.tutor.passages import Passages
+
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+class _Held(NamedTuple):
+    owner: Space
+    row: AnyRow
+
+
+class Books:
+    """Wherever a `book` is asked for, its id or its title will do."""
+
+    def __init__(self, space: Space) -> None:
+        self._space, self._db = space, space.db
+        self.shelf = Rows(space.db, space.name, book_shelf, "book")
+        self._own = Rows(space.db, space.name, books, "book")
+        self._files = Rows(space.db, space.name, book_files, "book's file")
+        self._shares = Rows(space.db, space.name, book_shares, "shared book")
+
+    def list(self) -> list[Book]:
+        """The active book, which is the one opened last, comes first."""
+        return [self._book(held) for held in self._all()]
+
+    def get(self, book: str) -> Book:
+        return self._book(self._held(book))
+
+    def open(self, book: str) -> OpenBook:
+        owner, row = self._held(book)
+        if row.edition is None:
+            raise InputError(row.cause or f"{row.title} is still being read. Try again shortly.")
+        contents = [Chapter(**one) for one in row.contents]
+        return OpenBook(row.id, row.title, row.markdown, contents, Passages(owner, row.edition))
+
+    def activate(self, book: str) -> None:
+        self.shelf.update(self._held(book).row.id, opened_at=time.time())
+
+    def upload(self, name: str, content: bytes) -> Book:
+        """Store the file, and have a job read it. The same file again gives the same book."""
+        name, settings = _file_name(name), self._space.settings
+        check_file(name, content, settings)
+        digest = digest_of(name, content)
+        with self._db.write(self._space.name):
+            if same := self._own.newest(books.c.digest == digest):
+                self.activate(same[0].id)
+                known = self.get(same[0].id)
+                return self.reindex(known.id) if known.status == "failed" else known
+            if self._own.count() >= settings.max_books:
+                raise InputError(
+                    f"You have the most books allowed, {settings.max_books}. Delete one."
+                )
+            book_id = new_id()
+            ids = {"id": book_id, "scope": scope_of(book_id)}
+            title = clip(name.rsplit(".", 1)[0].strip() or name, MAX_TITLE_CHARACTERS)
+            unread = {"starts": 0, "progress": 0.0, "contents": [], "markdown": False, "images": 0}
+            self._own.add(**ids, title=title, renamed=False, digest=digest, **unread)
+            self.shelf.add(**ids, opened_at=time.time(), done=[])
+            self._read(book_id, self._files.add(scope=ids["scope"], name=name, content=content))
+        return self.get(book_id)
+
+    def reindex(self, book: str, file: tuple[str, bytes] | None = None) -> Book:
+        """Read the book again, or the name and content of its next edition."""
+        if file is not None:
+            file = _file_name(file[0]), file[1]
+            check_file(*file, self._space.settings)
+        with self._db.write(self._space.name):
+            row = self._owned(book)
+            if self.get(row.id).status == "reading":
+                raise InputError(f"{row.title} is being read. Try again when that has ended.")
+            file_id = row.file_id
+            if file is not None:
+                file_id = self._files.add(scope=row.scope, name=file[0], content=file[1])
+            self._read(row.id, file_id)
+        return self.get(row.id)
+
+    def rename(self, book: str, title: str) -> Book:
+        title = one_line(inputs.text(title, "title", MAX_TITLE_CHARACTERS))
+        self._own.update(book_id := self._owned(book).id, title=title, renamed=True)
+        return self.get(book_id)
+
+    def delete(self, book: str) -> None:
+        """With all that was said and learned about it. One that was shared with this student only
+        leaves their shelf; one of their own leaves every reader's."""
+        owner, row = self._held(book)
+        forget_scope(self._space, row.scope)
+        if owner.name == self._space.name:
+            if row.edition:
+                self._space.runtime.searcher.release(
+                    owner.name, Passages(owner, row.edition).collection
+                )
+            readers = book_shelf.select().where(
+                book_shelf.c.owner == owner.name, book_shelf.c.id == row.id
+            )
+            for reader in self._db.rows(readers):
+                forget_scope(self._space.runtime.space(reader.space), row.scope)
+
+    def share(self, book: str) -> Book:
+        """Give the book a code, with which other students can read it."""
+        with self._db.write(self._space.name):
+            row = self._owned(book)
+            if self._shares.find(row.id) is None:
+                self._shares.add(id=row.id, scope=row.scope, code=secrets.token_hex(12))
+        return self.get(row.id)
+
+    def unshare(self, book: str) -> Book:
+        """Its readers lose the book at once, and find their work again if they join anew."""
+        self._shares.delete([book_id := self._owned(book).id])
+        return self.get(book_id)
+
+    def join(self, code: str) -> Book:
+        code = inputs.name(code, "code").strip()
+        share = self._db.first(book_shares.select().where(book_shares.c.code == code))
+        if share is None:
+            raise NotFoundError("No book is shared with that code. Ask its owner for a new link.")
+        place = {"owner": share.space, "code": code, "opened_at": time.time()}
+        with self._db.write(self._space.name):
+            if self._own.find(share.id) is None and not self.shelf.update(share.id, **place):
+                self.shelf.add(id=share.id, scope=share.scope, done=[], **place)
+        return self.get(share.id)
+
+    def _read(self, book_id: str, file_id: str) -> None:
+        self._own.update(book_id, next_file_id=file_id, starts=0, progress=0.0, cause=None)
+        self._space.jobs.add(READ_JOB, {"book": book_id}, scope=scope_of(book_id))
+
+    def _all(self) -> Sequence[_Held]:
+        places = sorted(self.shelf.newest(), key=lambda place: -place.opened_at)
+        return [held for place in places if (held := self._behind(place))]
+
+    def _held(self, book: str) -> _Held:
+        if (place := self.shelf.find(book)) and (held := self._behind(place)):
+            return held
+        named = [one for one in self._all() if normalise(one.row.title) == normalise(str(book))]
+        if len(named) > 1:
+            raise InputError(f"Several books are called {named[0].row.title}. Give the id of one.")
+        if not named:
+            raise NotFoundError(f"There is no book {clip(str(book), 60)!r} on this shelf.")
+        return named[0]
+
+    def _behind(self, place: AnyRow) -> _Held | None:
+        """The one place where a student's right to another's book is checked."""
+        owner = self._space if place.owner is None else self._space.runtime.space(place.owner)
+        theirs = self if place.owner is None else Books(owner)
+        if place.owner is not None:
+            share = theirs._shares.find(place.id)
+            if share is None or share.code != place.code:
+                return None
+        row = theirs._own.find(place.id)
+        return None if row is None else _Held(owner, row)
+
+    def _owned(self, book: str) -> AnyRow:
+        owner, row = self._held(book)
+        if owner.name != self._space.name:
+            raise InputError(
+                f"{row.title} was shared with you to read. Only its owner can do that."
+            )
+        return row
+
+    def _book(self, held: _Held) -> Book:
+        owner, row = held
+        contents = [Chapter(**one) for one in row.contents]
+        count = sum(one.passages for one in contents)
+        has_embedder, own = owner.runtime.embedder is not None, owner.name == self._space.name
+        waiting = 0
+        if has_embedder and row.edition:
+            waiting = owner.index.count_unembedded(Passages(owner, row.edition).collection)
+        notice = _embedding_trouble(owner) if waiting else None
+        status: Status = "ready" if row.edition else "failed"
+        progress = 1.0
+        if row.next_file_id:
+            status, progress = "reading", row.progress
+        elif waiting and not notice:
+            status, progress = "embedding", 1 - waiting / count
+        share = self._shares.find(row.id) if own else None
+        return Book(
+            id=row.id,
+            title=row.title,
+            status=status,
+            progress=progress,
+            cause=row.cause,
+            keyword_only=not has_embedder or waiting == count,
+            notice=notice,
+            passages=count,
+            images=row.images,
+            own=own,
+            share_code=share.code if share else None,
+            chapters=[one for one in contents if one.number],
+            contents=contents,
+        )
+
+
+def _embedding_trouble(owner: Space) -> str | None:
+    stuck = (job for job in owner.jobs.list() if job.name == EMBED_JOB and job.status != "running")
+    return next((job.cause for job in stuck), None)
+
+
+def _file_name(name: str) -> str:
+    """Browsers may send a whole path, and macOS sends accents apart from their letters."""
+    last = re.split(r"[/\\]", _UNPRINTABLE.sub("", name))[-1]
+    return one_line(unicodedata.normalize("NFC", last))[-255:] or "book"

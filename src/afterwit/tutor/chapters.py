@@ -1,0 +1,127 @@
+"""Divides a document into its chapters, with the front and back matter around them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
+from statistics import median
+
+from afterwit.text.tokens import clip
+from afterwit.tutor.chapter_lines import chapter_lines, matter_lines, section_lines
+from afterwit.tutor.formats.document import Block, Document, Mark
+from afterwit.tutor.headings import KINDS, is_introduction, is_matter, is_part, numbered
+
+FRONT_MATTER = "Front matter"
+_LONGEST_TITLE = 200
+_STRETCH_CHARACTERS = 40_000
+_SECTION_LEVEL = 99
+# An introduction as long as this share of the usual chapter is the first chapter.
+_FULL_INTRODUCTION = 1 / 3
+
+
+@dataclass
+class Division:
+    title: str
+    is_chapter: bool
+    sections: list[tuple[str | None, list[Block]]] = field(default_factory=list)
+
+
+def divide(document: Document, title: str) -> list[Division]:
+    blocks, marks = document.blocks, sorted(document.marks, key=lambda mark: (mark.at, mark.level))
+    offsets = list(accumulate((len(block.text) for block in blocks), initial=0))
+    chapters = _numbered_marks(marks, offsets)
+    if not chapters:
+        chapters, lines = _unnumbered_marks(marks, offsets), chapter_lines(blocks, offsets)
+        spread = lines and offsets[lines[-1].at] - offsets[lines[0].at] > 0.25 * offsets[-1]
+        if lines and (not chapters or (spread and len(lines) > len(chapters))):
+            chapters = lines
+            marks += lines + matter_lines(blocks, offsets, range(lines[0].at, lines[-1].at + 1))
+    if not chapters:
+        chapters = _stretches(title, offsets)
+        marks += chapters
+    if not document.markdown and all(mark.level <= chapters[0].level for mark in marks):
+        titles = {mark.at + line for mark in marks for line in range(mark.lines)}
+        marks += [one for one in section_lines(blocks, _SECTION_LEVEL) if one.at not in titles]
+    return _divisions(blocks, sorted(marks, key=lambda mark: (mark.at, mark.level)), chapters)
+
+
+def _numbered_marks(marks: Sequence[Mark], offsets: Sequence[int]) -> list[Mark]:
+    """The marks of one level that carry chapter numbers, and hold most of the book."""
+    labels = {mark: label for mark in marks if (label := numbered(mark.title))}
+    for kind in (*range(1, len(KINDS)), None):
+        for level in sorted({mark.level for mark in labels}):
+            chosen = [one for one in labels if one.level == level and labels[one].kind == kind]
+            lengths = _lengths(marks, level, offsets)
+            chosen = [mark for mark in chosen if lengths[mark]]
+            numbers = [labels[mark].number for mark in chosen]
+            peers = [one for one in lengths if one.level == level and not is_matter(one.title)]
+            # Bare numbers that start again, or that few titles have, are not the chapters'.
+            rising = all(first < second for first, second in pairwise(numbers))
+            plausible = kind or (rising and len(chosen) > max(1, len(peers) / 2))
+            if not chosen or not plausible:
+                continue
+            covered = offsets[chosen[-1].at] - offsets[chosen[0].at] + lengths[chosen[-1]]
+            if covered > 0.5 * offsets[-1] or len(chosen) > len(lengths) / 2:
+                return chosen
+    return []
+
+
+def _unnumbered_marks(marks: Sequence[Mark], offsets: Sequence[int]) -> list[Mark]:
+    """The highest level with several titles that are neither matter nor parts."""
+    best: list[Mark] = []
+    for level in sorted({mark.level for mark in marks}):
+        lengths = _lengths(marks, level, offsets)
+        peers = [mark for mark, length in lengths.items() if mark.level == level and length]
+        chosen = [mark for mark in peers if not is_matter(mark.title)]
+        if len(chosen) > 2 and chosen[0] == peers[0] and is_matter(peers[1].title):
+            chosen = chosen[1:]  # the title page, before a preface
+        if len(chosen) > 2 and is_introduction(chosen[0].title):
+            usual = median(lengths[mark] for mark in chosen[1:])
+            chosen = chosen[lengths[chosen[0]] < _FULL_INTRODUCTION * usual :]
+        if len(chosen) > 1 and sum(is_part(mark.title) for mark in chosen) <= len(chosen) / 2:
+            return chosen
+        if len(chosen) > len(best):
+            best = chosen
+    return best if len(best) > 1 or offsets[-1] < 2 * _STRETCH_CHARACTERS else []
+
+
+def _lengths(marks: Sequence[Mark], level: int, offsets: Sequence[int]) -> dict[Mark, int]:
+    """The text under each mark of this level or a higher one, up to the next."""
+    upper = [mark for mark in marks if mark.level <= level]
+    ends = [*(mark.at for mark in upper[1:]), len(offsets) - 1]
+    return {mark: offsets[end] - offsets[mark.at] for mark, end in zip(upper, ends, strict=False)}
+
+
+def _stretches(title: str, offsets: Sequence[int]) -> list[Mark]:
+    """A book with no chapters is one, or several of a length that can be studied."""
+    count = max(offsets[-1] // _STRETCH_CHARACTERS, 1)
+    starts = {}
+    for at, offset in enumerate(offsets[:-1]):
+        if (share := offset * count // offsets[-1]) not in starts:
+            starts[share] = at
+    if len(starts) == 1:
+        return [Mark(0, 0, title)]
+    return [
+        Mark(at, 0, f"{title} ({place}/{len(starts)})")
+        for place, at in enumerate(starts.values(), 1)
+    ]
+
+
+def _divisions(blocks: list[Block], marks: list[Mark], chapters: list[Mark]) -> list[Division]:
+    level, chosen = chapters[0].level, set(chapters)
+    divisions = [Division(FRONT_MATTER, False, [(None, blocks[: marks[0].at])])]
+    start = None
+    for mark, end in zip(marks, [*(one.at for one in marks[1:]), len(blocks)], strict=True):
+        title = clip(mark.title, _LONGEST_TITLE)
+        among = chapters[0].at < mark.at < chapters[-1].at
+        # "Exercises" between two chapters belongs to the first, at whatever level it was set.
+        stands_alone = not among or mark.level < level or is_part(title) or is_matter(title)
+        opens_chapter = mark.at == start and divisions[-1].is_chapter
+        text = blocks[mark.at + mark.lines : end]
+        if mark in chosen or (mark.level <= level and stands_alone and not opens_chapter):
+            divisions.append(Division(title, mark in chosen, [(None, text)]))
+            start = mark.at
+        else:
+            divisions[-1].sections.append((None if title == divisions[-1].title else title, text))
+    for division in divisions:
+        division.sections = [section for section in division.sections if section[1]]
+    return [division for division in divisions if division.sections]

@@ -1,0 +1,48 @@
+"""Tells what a message in a conversation asks for: something new, more, or another style."""
+
+import re
+
+from afterwit.text.tokens import terms
+from afterwit.tutor.wording import content_terms
+
+_STYLE = frozenset(
+    terms(
+        "short shorter brief briefly briefer concise concisely longer simple simpler simply easier "
+        "plain plainer jargon bullet bullets formal casual analogy analogies english chinese "
+        "technical detailed wordy verbose step"
+    )
+)
+_AROUND_STYLE = frozenset(
+    terms(
+        "example examples answer answers explain explanation make keep give use write say reply "
+        "more less fewer bit little word words sentence sentences point points language terms "
+        "detail details always never now next time future again like prefer want include add try "
+        "long way be two three don concrete everyday list ok thanks"
+    )
+)
+_CHINESE_STYLE = "简短|简洁|简单|通俗|详细|精简|易懂|白话|短|太长|要点|分点|分步|中文|英文|比喻"
+_CHINESE_AROUND = "例子|举例|示例|回答|解释|以后|今后|从现在起|一点|一些"
+    "|[请用更再并且加上带给举个一点些说讲得的地了都要吧我]"
+_POINTS_BACK = re.compile(
+    r"^(?:and|but|so|what about|how about|why\W*$)\b|\b(?:it|its|that|this|they|them|their|these"
+    r"|those|he|she|his|her|him|there)\b|[它他她这那其此]|呢\W*$",
+    re.IGNORECASE,
+)
+
+
+def is_about_style(message: str) -> bool:
+    """Such as "shorter, with an example": it names a manner, and no subject."""
+    own = content_terms(re.sub(f"{_CHINESE_STYLE}|{_CHINESE_AROUND}", " ", message))
+    return own <= _STYLE | _AROUND_STYLE and bool(
+        own & _STYLE or re.search(_CHINESE_STYLE, message)
+    )
+
+
+def has_no_subject(message: str) -> bool:
+    """Such as "why?" or "give an example"."""
+    own = content_terms(re.sub(f"{_CHINESE_STYLE}|{_CHINESE_AROUND}", " ", message))
+    return own <= _STYLE | _AROUND_STYLE | {"tell", "go", "mean", "continu", "elabor", "understand"}
+
+
+def points_back(message: str) -> bool:
+    return bool(_POINTS_BACK.search(message))

@@ -1,0 +1,96 @@
+"""Reads Markdown. Code and formulas stay as written; comments, links and images go."""
+
+import re
+from collections.abc import Container
+from functools import cache
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.common.utils import normalizeReference
+from markdown_it.rules_block import StateBlock
+
+from afterwit.tutor.formats.document import Block, Document
+from afterwit.tutor.formats.html import BlockWriter
+
+_MAX_FORMULA_LINES = 80
+_FRONT_MATTER = re.compile(r"\A---\n(\w[\w-]*:.*?)\n(?:---|\.\.\.)\n", re.DOTALL)
+_TITLE = re.compile(r"""^title: *["']?(.+?)["']? *$""", re.MULTILINE)
+_CODE = r"^[ >]*(?P<fence>`{3,}|~{3,})[^`\n]*\n(?s:.*?)(?:^[ >]*(?P=fence)|\Z)|`[^`\n]+`"
+_COMMENT = re.compile(rf"{_CODE}|(?P<comment><!--(?:(?!<!--)(?s:.))*?-->)", re.MULTILINE)
+_DECORATION = re.compile(
+    rf"(?P<directive>^:\w+:(?:`[^`\n]*`)? *$\n?)|{_CODE}|\$[^$\n]+\$"
+    r"|(?P<image>!)?\[(?P<label>[^\[\]]{0,300})\](?:\([^()\s]*(?: \"[^\"]*\")?\)"
+    r"|\[(?P<reference>[^\[\]]{0,200})\])"
+    r"|(?P<tag></?(?:a|span|em|strong|kbd|code|font|b|i|u|img)(?:\s[^<>]{0,500})?/?>)",
+    re.MULTILINE,
+)
+_HEADING_MARKUP = re.compile(r"\s*\{[#.-][^{}]*\}$|\*\*|`|^[*_](?=.*[*_]$)|(?<=\S)[*_]$|\\(?=\W)")
+_CHUNK_OPTIONS = re.compile(r"\A(`{3,}) *\{\.?(\w+)[^\n]*")
+_WHOLE = {"fence", "code_block", "formula", "table_open"}
+
+
+def read_markdown(text: str) -> Document:
+    document = Document(markdown=True)
+    if front := _FRONT_MATTER.match(text):
+        document.title = next(iter(_TITLE.findall(front[1])), None)
+        text = text[front.end() :]
+    text = _COMMENT.sub(lambda found: "" if found["comment"] else found[0], text)
+    found: dict[str, Any] = {}
+    tokens, lines = _parser().parse(text, found), text.split("\n")
+    references = found.get("references", {})
+    for place, token in enumerate(tokens):
+        if token.level or token.map is None or token.type == "hr":
+            continue
+        source = "\n".join(lines[token.map[0] : token.map[1]]).strip("\n").rstrip()
+        if token.type == "heading_open":
+            title = _undecorated(tokens[place + 1].content, references, document)
+            document.mark(int(token.tag[1]), _HEADING_MARKUP.sub("", title))
+        elif token.type == "html_block":
+            BlockWriter(document).write(source)
+        elif token.type in _WHOLE:
+            document.blocks.append(Block(_CHUNK_OPTIONS.sub(r"\1\2", source), whole=True))
+        elif source := _undecorated(source, references, document).strip():
+            document.blocks.append(Block(source, whole="```" in source))
+    return document
+
+
+def _undecorated(source: str, references: Container[str], document: Document) -> str:
+    def replacement(found: re.Match[str]) -> str:
+        document.images += bool(found["image"]) or found[0].startswith("<img")
+        if found["directive"] or found["tag"]:
+            return ""
+        reference = found["reference"]
+        if (
+            reference is not None
+            and normalizeReference(reference or found["label"]) not in references
+        ):
+            return found[0]  # such as matrix[1][2]
+        return found[0] if found["label"] is None else found["label"]
+
+    return _DECORATION.sub(replacement, source)
+
+
+def _formula(state: StateBlock, first: int, end: int, silent: bool) -> bool:
+    """Lines from one `$$` to the next are one block, whatever they look like."""
+
+    def line(number: int) -> str:
+        return state.src[state.bMarks[number] + state.tShift[number] : state.eMarks[number]]
+
+    opening = line(first)
+    if not opening.startswith("$$") or opening.count("$$") > 1:
+        return False
+    within_reach = range(first + 1, min(end, first + _MAX_FORMULA_LINES))
+    last = next((number for number in within_reach if "$$" in line(number)), None)
+    if last is None or line(last).count("$$") > 1 or not line(last).rstrip().endswith("$$"):
+        return False
+    if not silent:
+        state.line = last + 1
+        state.push("formula", "", 0).map = [first, state.line]
+    return True
+
+
+@cache
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark").enable("table").disable("inline")
+    parser.block.ruler.before("fence", "formula", _formula, {"alt": ["paragraph"]})
+    return parser

@@ -1,0 +1,97 @@
+"""The passages of one edition of a book."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from afterwit.learning.space import Space
+from afterwit.store.database import AnyRow
+from afterwit.store.index.entries import Entry
+from afterwit.store.rows import Condition, Rows
+from afterwit.store.tables.tutor import book_passages as table
+
+
+@dataclass(frozen=True)
+class Passage:
+    id: str
+    """Made from the text and its chapter, so it never comes to mean other words."""
+    text: str
+    chapter: str
+    chapter_id: str
+    section: str | None
+    page: int | None
+    position: int
+    """Its place in the book, from 0."""
+
+    @property
+    def place(self) -> str:
+        return ", ".join(
+            filter(None, [self.chapter, self.section, f"p. {self.page}" if self.page else None])
+        )
+
+
+class Passages:
+    def __init__(self, owner: Space, edition: str) -> None:
+        self.owner, self._edition = owner, edition
+        self.collection = f"book:{edition}"
+        self._rows = Rows(owner.db, owner.name, table, "passage")
+        self._in_edition = table.c.edition == edition
+
+    def add(self, passages: Sequence[Passage], scope: str) -> None:
+        shared = {"space": self.owner.name, "created_at": time.time(), "scope": scope}
+        rows: list[dict[str, Any]] = [
+            vars(one) | shared | {"id": self._row_id(one.position), "key": one.id}
+            for one in passages
+        ]
+        with self.owner.db.write(self.owner.name):
+            self.owner.db.execute(table.insert().values(edition=self._edition), rows)
+            self.owner.index.put([self._entry(one, scope) for one in passages])
+
+    def remove(self) -> None:
+        with self.owner.db.write(self.owner.name):
+            self._rows.delete_where(self._in_edition)
+            self.owner.index.remove_collection(self.collection)
+
+    def at(self, positions: Sequence[int]) -> list[Passage]:
+        return [_passage(row) for row in self._rows.many(list(map(self._row_id, positions)))]
+
+    def with_ids(self, ids: Sequence[str]) -> dict[str, Passage]:
+        wanted = [one for one in set(ids) if one.isalnum()]
+        return {one.id: one for one in self._where(table.c.key.in_(wanted))}
+
+    def between(self, start: int, stop: int) -> list[Passage]:
+        return self._where(table.c.position >= start, table.c.position < stop)
+
+    def like(self, pattern: str, chapter_id: str | None, limit: int) -> list[Passage]:
+        """A scan of the text with a LIKE pattern, in which case does not count."""
+        text = table.c.text
+        matches = text.ilike if self.owner.db.is_postgres else text.like
+        conditions: list[Condition] = [matches(pattern)]
+        conditions += [table.c.chapter_id == chapter_id] if chapter_id else []
+        return self._where(*conditions, limit=limit)
+
+    def _where(self, *conditions: Condition, limit: int | None = None) -> list[Passage]:
+        found = self._rows.select().where(self._in_edition, *conditions)
+        rows = self.owner.db.rows(found.order_by(table.c.position).limit(limit))
+        return [_passage(row) for row in rows]
+
+    def _row_id(self, position: int) -> str:
+        return f"{self._edition}-{position}"
+
+    def _entry(self, passage: Passage, scope: str) -> Entry:
+        text = "\n".join(filter(None, [passage.chapter, passage.section, passage.text]))
+        item = str(passage.position)
+        return Entry(self.collection, item, text, scope=scope, section=passage.chapter_id)
+
+
+def editions_of(owner: Space, scope: str) -> list[str]:
+    rows = Rows(owner.db, owner.name, table, "passage")
+    found = rows.select(table.c.edition).where(table.c.scope == scope).distinct()
+    return [row.edition for row in owner.db.rows(found)]
+
+
+def _passage(row: AnyRow) -> Passage:
+    return Passage(
+        row.key, row.text, row.chapter, row.chapter_id, row.section, row.page, row.position
+    )

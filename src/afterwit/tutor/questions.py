@@ -1,0 +1,160 @@
+"""Writes self-test questions, and grades answers to them."""
+
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from afterwit.errors import ModelError
+from afterwit.models.chat import ChatModel
+from afterwit.models.replies import ask_for
+from afterwit.text.redaction import redact
+from afterwit.text.tokens import terms
+from afterwit.tutor import prompts
+from afterwit.tutor.passages import Passage
+from afterwit.tutor.summaries import prose_sentences
+from afterwit.tutor.wording import content_terms, is_chinese, letters, words
+
+BLANK = "＿＿＿＿"
+
+# A word after these is a noun, most of the time, where nothing that it could describe follows.
+_NOUN = re.compile(
+    r"\b(?P<lead>called|termed|known as|the|an?|of|by|into) (?:an? |the )?[*_]*"
+    r"(?P<word>[^\W\d_]{4,}(?:-[^\W\d_]+)?)[*_]*"
+    r"(?=[,.;:]| (?:of|is|are|was|were|which|that|in|to|and|or|has|have|by|from|with|on|for)\b)"
+)
+_NAMING = {"called", "termed", "known as"}
+_EMPHASIS = re.compile(r"(?<![\w*])(\*{1,2}|_)(?=\S)([^*_]{1,60}?)\1(?![A-Za-z*])")
+_CHINESE_NOUNS = {"n", "nr", "ns", "nt", "nz", "vn", "nrt", "l"}
+_LEANS_BACK = re.compile(
+    r"(?:It|This|That|These|Those|They|He|She|Such|Thus|Here|But|And|Hence|So|Then|Fig\w*|Listing)\b"
+    r"|[这那它其但而]|因此|所以|然后"
+)
+_NOT_FOR_A_GAP = re.compile(r"[`$\[\]<>{}\\]")
+_TYPO = 0.85
+
+
+class Written(NamedTuple):
+    question: str
+    answer: str
+    hint: str
+    cloze: bool
+
+
+class _Question(BaseModel):
+    question: str = Field(min_length=5, max_length=1000)
+    answer: str = Field(min_length=1, max_length=1000)
+    hint: str = Field(max_length=1000)
+    quote: str
+
+
+class _Verdict(BaseModel):
+    verdict: Literal["right", "partly", "wrong"]
+    feedback: str = ""
+
+
+class Gaps:
+    """Makes fill-in-the-gap questions, with no model. The gap is a word that the chapter dwells on
+    and the rest of the book does not."""
+
+    def __init__(self, chapter: Sequence[Passage], book_sample: Sequence[Passage]) -> None:
+        self._in_chapter = Counter(term for one in chapter for term in set(terms(one.text)))
+        self._in_book = Counter(term for one in book_sample for term in set(terms(one.text)))
+        self._sample = len(book_sample)
+
+    def best(self, passage: Passage, used: set[str]) -> tuple[float, Written] | None:
+        """With how telling its gap is. Neither its answer nor its question is among `used`."""
+        found = (pair for one in prose_sentences(passage) for pair in self._gaps(one))
+        fresh = (pair for pair in found if used.isdisjoint([pair[1].question, key_of(pair[1])]))
+        return max(fresh, default=None)
+
+    def _gaps(self, marked: str) -> Iterator[tuple[float, Written]]:
+        sentence = _EMPHASIS.sub(r"\2", marked)
+        if _NOT_FOR_A_GAP.search(sentence):
+            return
+        stressed = {found[2] for found in _EMPHASIS.finditer(marked)}
+        standing = (0.5 if _LEANS_BACK.match(sentence) else 1) * min(len(words(sentence)) / 14, 1)
+        for word, named in _nouns(sentence):
+            if not content_terms(word):
+                continue
+            term = max(terms(word), key=len)
+            rarity = math.log((self._sample + 2) / (self._in_book[term] + 1))
+            weight = math.log(1 + self._in_chapter[term]) * rarity * standing
+            weight *= 2 if named or word in stressed else 1
+            whole = word if is_chinese(word) else rf"\b{re.escape(word)}(?:e?s)?\b"
+            question = re.sub(whole, BLANK, sentence, flags=re.IGNORECASE)
+            hint = " ".join(word[0] + "_" * (len(word) - 1))
+            yield weight, Written(question, word, hint, cloze=True)
+
+
+def key_of(written: Written) -> str:
+    return " ".join(terms(written.answer))
+
+
+def written_by(model: ChatModel, passage: Passage) -> Written | None:
+    """None where the passage does not bear the question out."""
+    content = prompts.QUESTION.format(passages=prompts.passages_text([(1, passage)]))
+    got = ask_for(model, [{"role": "user", "content": content}], _Question)
+    answer = letters(got.answer)
+    if not words(got.quote) or letters(got.quote) not in letters(passage.text):
+        return None
+    if answer in letters(got.question):
+        return None
+    gives_it_away = not got.hint.strip() or answer in letters(got.hint)
+    hint = f"{got.answer[0]}…" if gives_it_away else got.hint
+    return Written(redact(got.question), redact(got.answer), redact(hint), cloze=False)
+
+
+def grade(
+    model: ChatModel | None, written: Written, response: str, passage: Passage | None
+) -> tuple[float, str | None]:
+    """The score, and what a model had to say."""
+    if not words(response):
+        return 0.0, None
+    if _is_the_same(response, written.answer):
+        return 1.0, None
+    if model is None:
+        expected = content_terms(written.answer)
+        given = content_terms(response)
+        share = len(expected & given) / max(len(expected), len(given) / 3, 1)
+        return (1.0 if share >= 0.75 else 0.5 if share >= 0.4 else 0.0), None
+    content = prompts.GRADING.format(
+        passages=prompts.passages_text([(1, passage)] if passage else []),
+        question=written.question,
+        answer=written.answer,
+        response=json.dumps(response, ensure_ascii=False),
+    )
+    try:
+        got = ask_for(model, [{"role": "user", "content": content}], _Verdict)
+    except ModelError as error:
+        raise type(error)(f"{error} Your answer was not graded: try again.") from None
+    return {"right": 1.0, "partly": 0.5, "wrong": 0.0}[got.verdict], redact(got.feedback)
+
+
+def _is_the_same(response: str, answer: str) -> bool:
+    """Case, articles, plurals and a slip of the finger aside."""
+    given, wanted = (
+        re.sub(r"^ (?:the|an?) ", " ", letters(text)).strip() for text in (response, answer)
+    )
+    if given == wanted or terms(given) == terms(wanted):
+        return True
+    may_slip = wanted.isalpha() and wanted.isascii() and given[:2] == wanted[:2]
+    return may_slip and SequenceMatcher(None, given, wanted).ratio() >= _TYPO
+
+
+def _nouns(sentence: str) -> list[tuple[str, bool]]:
+    """Each with whether the sentence gives it as a name."""
+    if not is_chinese(sentence):
+        return [(one["word"], one["lead"] in _NAMING) for one in _NOUN.finditer(sentence)]
+    import rjieba
+
+    return [
+        (word, bool(re.search(f"(?:称为|叫做|称作){word}", sentence)))
+        for word, tag in rjieba.tag(sentence)
+        if tag in _CHINESE_NOUNS and len(word) > 1 and word.isalpha()
+    ]

@@ -1,0 +1,86 @@
+"""Finds the passages of one book, by exact phrases, keywords and vectors together."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from afterwit.errors import InputError
+from afterwit.learning import inputs
+from afterwit.store.index.fusion import by_rank
+from afterwit.store.index.search import Candidate, Query, Where
+from afterwit.tutor.book import OpenBook
+from afterwit.tutor.passages import Passage
+from afterwit.tutor.wording import is_chinese, letters, words
+
+MAX_QUERY_CHARACTERS = 4000
+MAX_RESULTS = 100
+_CANDIDATES = 30
+_QUOTED = re.compile(r'"([^"]+)"|“([^”]+)”|「([^」]+)」')
+_ASKING = re.compile(
+    r"^\s*(?:(?:what|who)(?: is| are| was| were|.s)|define|explain) (?:an? |the )?|^什么[是叫]|是什么",
+    re.IGNORECASE,
+)
+_LONGEST_PHRASE = 300
+# Under both of these, a book seldom answers the question. Chinese is indexed by every pair of
+# characters too, and fewer of those match.
+_WEAK_OVERLAP, _WEAK_CHINESE_OVERLAP, _WEAK_COSINE = 0.4, 0.16, 0.36
+
+
+@dataclass(frozen=True)
+class Found:
+    passages: list[Passage]
+    keyword_only: bool
+    """No vectors took part: there is no embedder, or it cannot read this language."""
+    notice: str | None
+    """What is wrong with the embedder, if anything."""
+    match: float
+    """How well the best passage matches. Under 1, the book probably does not cover the query."""
+
+
+def search(book: OpenBook, text: str, limit: int = 5, chapter: str | int | None = None) -> Found:
+    text = inputs.text(text, "query", MAX_QUERY_CHARACTERS)
+    if not isinstance(limit, int) or not 1 <= limit <= MAX_RESULTS:
+        raise InputError(f"The limit must be a whole number from 1 to {MAX_RESULTS}.")
+    chapter_id = None if chapter is None else book.chapter(chapter).id
+    passages, owner = book.passages, book.passages.owner
+    query = owner.embedding.query(text)
+    where = Where(sections=None if chapter_id is None else (chapter_id,))
+    with owner.db.read():
+        found = owner.index.candidates(passages.collection, query, where, max(limit, _CANDIDATES))
+        exact = _with_phrase(book, text, found, chapter_id)
+        best = by_rank(found, query, exact)[:limit]
+        chosen = passages.at([int(item) for item in best])
+    keyword_only = all(one.cosine is None for one in found) or query.trust < 0.5
+    if not found:
+        keyword_only = query.vector is None or query.trust < 0.5
+    return Found(chosen, keyword_only, query.notice, max(_match(found, query), float(bool(exact))))
+
+
+def _with_phrase(
+    book: OpenBook, text: str, found: Sequence[Candidate], chapter_id: str | None
+) -> list[str]:
+    """The passages that hold what the query quotes, or else all it asks about, word for word."""
+    quoted = ["".join(groups) for groups in _QUOTED.findall(text)]
+    phrase = max(quoted, key=len, default=_ASKING.sub("", text))
+    pieces, wanted = words(phrase), letters(phrase)
+    is_question = not quoted and text.rstrip().endswith(("?", "？"))
+    if len(pieces) < 2 or len(phrase) > _LONGEST_PHRASE:
+        return []
+    best = sorted(found, key=lambda one: -one.bm25)[
+        : _CANDIDATES // 2 if is_question else _CANDIDATES
+    ]
+    likely = book.passages.at([int(one.item) for one in best])
+    exact = [one for one in likely if wanted in letters(one.text)]
+    if not exact and not is_question and max((one.overlap for one in found), default=0) > 0.3:
+        # A phrase of common words need not be among the best by keywords.
+        pattern = "%" + ("" if is_chinese(phrase) else "_%").join(pieces) + "%"
+        scanned = book.passages.like(pattern, chapter_id, 10 * _CANDIDATES)
+        exact = [one for one in scanned if wanted in letters(one.text)]
+    return [str(one.position) for one in exact]
+
+
+def _match(found: Sequence[Candidate], query: Query) -> float:
+    weak = _WEAK_CHINESE_OVERLAP if is_chinese(query.text) else _WEAK_OVERLAP
+    by_keywords = max((one.overlap for one in found), default=0.0) / weak
+    by_vectors = max((one.cosine or 0.0 for one in found), default=0.0) / _WEAK_COSINE
+    return max(by_keywords, by_vectors * query.trust)

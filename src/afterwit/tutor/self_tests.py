@@ -1,0 +1,227 @@
+"""Self-tests on a chapter. A missed question becomes a review card, scheduled with FSRS."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import pairwise
+from typing import Any, Literal
+
+from fsrs import Card, Rating, Scheduler
+
+from afterwit.errors import InputError, ModelError, ModelUnavailableError, NotFoundError
+from afterwit.learning import inputs
+from afterwit.learning.space import Space
+from afterwit.models.chat import ChatModel
+from afterwit.store.database import AnyRow
+from afterwit.store.ids import new_id
+from afterwit.store.rows import Rows, moment
+from afterwit.store.tables.tutor import book_questions as table
+from afterwit.tutor.book import OpenBook
+from afterwit.tutor.passages import Passage
+from afterwit.tutor.questions import Gaps, Written, grade, key_of, written_by
+
+Recall = Literal["again", "hard", "good", "easy"]
+RATINGS: dict[Recall, Rating] = dict(zip(("again", "hard", "good", "easy"), Rating, strict=True))
+MAX_QUESTIONS = 20
+MAX_RESPONSE_CHARACTERS = 2000
+
+_PURPOSE = "self-test"
+_SAMPLE = 300
+_WITH_HELP = 0.5
+# Whole days only, so that what is due today can be finished today.
+_SCHEDULER = Scheduler(learning_steps=(), relearning_steps=(), enable_fuzzing=False)
+
+
+@dataclass(frozen=True)
+class Question:
+    id: str
+    test_id: str
+    chapter_id: str
+    chapter: str
+    question: str
+    cloze: bool
+    """A sentence of the book with a gap."""
+    tries: int
+    response: str | None
+    hint: str | None
+    """Once it was asked for, or after a miss."""
+    score: float | None
+    """None while it is open: so are the fields below. 0.5 is partly right, or right with help."""
+    answer: str | None
+    feedback: str | None
+    passage: Passage | None
+    """None too where the book no longer has it."""
+    due_at: datetime | None
+    """For a review card."""
+    intervals: dict[Recall, int] | None
+    """For a review card: the days until it would be due again."""
+
+
+class SelfTests:
+    def __init__(self, space: Space, book: OpenBook, model: ChatModel | None) -> None:
+        self._space, self._book = space, book
+        self._rows = Rows(space.db, space.name, table, "question")
+        self._in_book = table.c.scope == book.scope
+        can_judge = model is not None and not model.traits.tiny
+        self._model = space.chat(_PURPOSE, model) if can_judge else None
+
+    def start(self, chapter: str | int, count: int = 5) -> list[Question]:
+        """Questions from all through the chapter, new ones where it has any left."""
+        if not isinstance(count, int) or not 1 <= count <= MAX_QUESTIONS:
+            raise InputError(f"A self-test has from 1 to {MAX_QUESTIONS} questions.")
+        chosen = self._book.chapter(chapter)
+        passages = self._book.passages.between(
+            chosen.first_passage, chosen.first_passage + chosen.passages
+        )
+        asked = self._rows.newest(self._in_book, table.c.chapter_id == chosen.id)
+        written = self._write(passages, count, asked) or self._write(passages, count, [])
+        if not written:
+            raise InputError(
+                f"{chosen.title} has too little prose for a self-test. Choose another."
+            )
+        shared = {"scope": self._book.scope, "test_id": new_id(), "chapter_id": chosen.id}
+        with self._space.db.write(self._space.name):
+            for passage, one in written:
+                source = {"passage": passage.id, "chapter": passage.chapter}
+                self._rows.add(**shared, **one._asdict(), source=source, hinted=False, tries=0)
+        return self.test(shared["test_id"])
+
+    def test(self, test_id: str) -> list[Question]:
+        rows = self._rows.newest(
+            self._in_book, table.c.test_id == inputs.name(test_id, "test's id")
+        )
+        if not rows:
+            raise NotFoundError(f"There is no such self-test on {self._book.title}.")
+        return self._shown(rows[::-1])
+
+    def hint(self, question_id: str) -> Question:
+        self._rows.update_where(
+            table.c.id == self._row(question_id).id, table.c.score.is_(None), hinted=True
+        )
+        return self._get(question_id)
+
+    def answer(self, question_id: str, response: str) -> Question:
+        """A miss earns the hint and another try; a miss with the hint shows the answer. An empty
+        response is "I don't know"."""
+        row = self._row(question_id)
+        response = inputs.text(response, "answer", MAX_RESPONSE_CHARACTERS, empty=True).strip()
+        if row.score is not None:
+            return self._get(row.id)
+        passage = self._book.passages.with_ids([row.source["passage"]]).get(row.source["passage"])
+        written = Written(row.question, row.answer, row.hint, row.cloze)
+        score, feedback = grade(self._model, written, response, passage)
+        values: dict[str, Any] = {"tries": row.tries + 1, "response": response}
+        if score < 1 and not row.hinted:
+            values["hinted"] = True
+        else:
+            values |= {
+                "score": min(score, _WITH_HELP) if row.hinted else score,
+                "feedback": feedback,
+            }
+        if (score < 1 or row.hinted) and row.card is None:
+            card = Card(card_id=0)
+            values |= {"card": card.to_dict(), "due_at": card.due.timestamp()}
+        self._rows.update_where(table.c.id == row.id, table.c.tries == row.tries, **values)
+        return self._get(row.id)
+
+    def due(self, until: datetime) -> list[Question]:
+        rows = self._rows.newest(self._in_book, table.c.due_at <= until.timestamp())
+        return self._shown(sorted(rows, key=lambda row: (row.due_at, row.id)), reveal=True)
+
+    def review(self, question_id: str, recalled: Recall, at: datetime | None = None) -> Question:
+        with self._space.db.write(self._space.name):
+            row = self._row(question_id)
+            rating = RATINGS[inputs.one_of(recalled, RATINGS, "rating")]
+            if row.card is None:
+                raise InputError("That question was not missed, so it is no review card.")
+            card = _reviewed(row, rating, at or moment(time.time()))
+            score = {Rating.Again: 0.0, Rating.Hard: _WITH_HELP}.get(rating, 1.0)
+            self._rows.update(row.id, card=card.to_dict(), due_at=card.due.timestamp(), score=score)
+        return self._get(row.id)
+
+    def mastery(self) -> dict[str, tuple[float, int]]:
+        """By chapter: the mean of its questions' last scores, and their number. A card's score
+        fades as FSRS expects the memory to."""
+        scores: dict[str, list[float]] = {}
+        for row in self._rows.newest(self._in_book, table.c.tries > 0):
+            score = row.score or 0.0
+            if row.card and row.card["last_review"]:
+                score *= _SCHEDULER.get_card_retrievability(Card.from_dict(row.card))
+            scores.setdefault(row.chapter_id, []).append(score)
+        return {key: (sum(own) / len(own), len(own)) for key, own in scores.items()}
+
+    def _write(
+        self, passages: Sequence[Passage], count: int, asked: Sequence[AnyRow]
+    ) -> list[tuple[Passage, Written]]:
+        total = sum(one.passages for one in self._book.contents)
+        gaps = Gaps(passages, self._book.passages.at(range(0, total, total // _SAMPLE + 1)))
+        used = {row.question for row in asked}
+        seen = {row.source["passage"] for row in asked}
+        edges = [len(passages) * place // count for place in range(count + 1)]
+        written: list[tuple[Passage, Written]] = []
+        for start, stop in pairwise(edges):
+            stretch = passages[start : max(stop, start + 1)]
+            options = [(best, one) for one in stretch if (best := gaps.best(one, used))]
+            options.sort(key=lambda pair: (pair[1].id in seen, -pair[0][0]))
+            passage = options[0][1] if options else max(stretch, key=lambda one: len(one.text))
+            question = self._by_model(passage)
+            if question is None or question.question in used:
+                question = options[0][0][1] if options else None
+            if question is not None:
+                written.append((passage, question))
+                used |= {question.question, key_of(question)}
+                seen.add(passage.id)
+        return written
+
+    def _by_model(self, passage: Passage) -> Written | None:
+        """An unusable reply costs the student only a plainer question."""
+        if self._model is None:
+            return None
+        try:
+            return written_by(self._model, passage)
+        except ModelUnavailableError:
+            raise
+        except ModelError:
+            return None
+
+    def _row(self, question_id: str) -> AnyRow:
+        if (row := self._rows.get(question_id)).scope != self._book.scope:
+            raise NotFoundError(f"That question is not about {self._book.title}.")
+        return row
+
+    def _get(self, question_id: str) -> Question:
+        return self._shown([self._row(question_id)])[0]
+
+    def _shown(self, rows: Sequence[AnyRow], *, reveal: bool = False) -> list[Question]:
+        known = self._book.passages.with_ids([row.source["passage"] for row in rows])
+        return [_question(row, known, reveal or row.score is not None) for row in rows]
+
+
+def _reviewed(row: AnyRow, rating: Rating, at: datetime) -> Card:
+    return _SCHEDULER.review_card(Card.from_dict(row.card), rating, at)[0]
+
+
+def _question(row: AnyRow, known: dict[str, Passage], revealed: bool) -> Question:
+    now, intervals = moment(time.time()), None
+    if row.card:
+        intervals = {
+            name: (_reviewed(row, one, now).due - now).days for name, one in RATINGS.items()
+        }
+    return Question(
+        id=row.id,
+        test_id=row.test_id,
+        chapter_id=row.chapter_id,
+        chapter=row.source["chapter"],
+        question=row.question,
+        cloze=row.cloze,
+        tries=row.tries,
+        response=row.response,
+        hint=row.hint if row.hinted else None,
+        score=row.score,
+        answer=row.answer if revealed else None,
+        feedback=row.feedback,
+        passage=known.get(row.source["passage"]) if revealed else None,
+        due_at=row.due_at and moment(row.due_at),
+        intervals=intervals,
+    )
