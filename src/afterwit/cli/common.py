@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
+from afterwit import inbox
 from afterwit.errors import InputError
 
 if TYPE_CHECKING:
@@ -97,6 +98,7 @@ def opened(settings: "Settings", *, model: bool = False) -> Iterator["Space"]:
     runtime = Runtime(settings)
     try:
         yield runtime.space()
+        inbox.catch_up(runtime.space())
     finally:
         runtime.close()
 

@@ -3,6 +3,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from afterwit.cli import common
+from afterwit.inbox.hosts import faults
 from afterwit.learning.diagnosis import diagnose
 from afterwit.settings import Settings
 from afterwit.text.tokens import counted
@@ -28,7 +29,7 @@ def doctor(
         for job in space.jobs.list() if retry else ():
             if job.failures:
                 space.jobs.retry(job.id)
-        checks = diagnose(space, settings.model, ping=ping)
+        checks = diagnose(space, settings.model, ping=ping, hooks=faults.check)
     if as_json:
         common.show_json(checks)
     else:

@@ -38,10 +38,10 @@ def judge_trial(x: Numbers, weight: Numbers, *, may_be_useless: bool) -> Finding
     start = 0
     while True:
         rest, weights = x[start:], weight[start:]
-        times: dict[Verdict, int] = {"helps": _first_win(rest), "harms": _first_win(-rest)}
+        times: dict[Verdict, int] = {"helps": first_win(rest), "harms": first_win(-rest)}
         if may_be_useless:
             margin = NO_EFFECT * weights
-            times["no effect"] = max(_first_win(rest + margin), _first_win(margin - rest))
+            times["no effect"] = max(first_win(rest + margin), first_win(margin - rest))
         verdict = min(times, key=times.__getitem__)
         end = times[verdict] + 1
         if end > len(rest):
@@ -80,14 +80,14 @@ def _lower_bound(x: Numbers, weight: Numbers, stakes: Numbers) -> float:
     refuted, standing = -1.0, 1.0
     for _ in range(_BISECTIONS):
         effect = (refuted + standing) / 2
-        if _first_win(x - weight * effect, stakes) < len(x):
+        if first_win(x - weight * effect, stakes) < len(x):
             refuted = effect
         else:
             standing = effect
     return refuted if refuted else standing / 2
 
 
-def _first_win(x: Numbers, stakes: Numbers = _STAKES) -> int:
+def first_win(x: Numbers, stakes: Numbers = _STAKES) -> int:
     """When the mean wealth over the stakes first reaches 20, or len(x)."""
     return _first_reaching(np.log1p(stakes * x).cumsum(axis=1), _DECIDE)
 

@@ -21,7 +21,10 @@ class Check:
     detail: str
 
 
-def diagnose(space: Space, model: str | None, *, ping: bool) -> list[Check]:
+def diagnose(
+    space: Space, model: str | None, *, ping: bool, **more: Callable[[], str]
+) -> list[Check]:
+    """Each check returns what it found, or raises."""
     checks: dict[str, Callable[[], str]] = {
         "store": lambda: _store(space),
         "embedder": lambda: _embedder(space),
@@ -30,7 +33,7 @@ def diagnose(space: Space, model: str | None, *, ping: bool) -> list[Check]:
         "extras": lambda: ", ".join(name for name in _EXTRAS if find_spec(_EXTRAS[name])) or "none",
     }
     results = []
-    for name, check in checks.items():
+    for name, check in (checks | more).items():
         try:
             results.append(Check(name, True, check()))
         except AfterwitError as error:

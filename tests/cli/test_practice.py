@@ -1,0 +1,107 @@
+import json
+import signal
+from pathlib import Path
+
+import pytest
+
+from tests.support.waiting import eventually
+
+TICKETS = Path(__file__).parents[2] / "examples/tickets.csv"
+
+
+@pytest.fixture
+def tasks(tmp_path):
+    rows = [
+        f"my {topic} fails {topic}{n},{topic}_queue" for n in range(20) for topic in ("card", "app")
+    ]
+    (file := tmp_path / "tasks.csv").write_text("\n".join(["Question,Label", *rows]))
+    return file
+
+
+@pytest.fixture
+def mock(provider, monkeypatch):
+    """A model that copies the nearest example."""
+
+    def copy(body):
+        messages = body["messages"]
+        return '{"operations": []}' if "response_format" in body else messages[-2]["content"][:12]
+
+    provider.replies = [copy]
+    monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
+    monkeypatch.setenv("OPENAI_API_KEY", "test")
+    return provider
+
+
+def test_with_no_model_the_examples_vote_and_nothing_is_kept(afterwit, tasks, tmp_path):
+    result = json.loads(afterwit("practice", tasks, "--model", "none", "--json").stdout)
+    assert (result["tasks"], result["last_fifth"], result["model_calls"]) == (40, 1, 0)
+    assert result["accuracy"] == 38 / 40
+    assert not list(tmp_path.rglob("*.db"))
+
+
+def test_the_curve_stands_beside_the_same_model_without_learning(afterwit, tasks, mock, tmp_path):
+    done = afterwit("practice", tasks, "--prompt", "Route <it>.", "--report", "r.html")
+    assert "Using the model openai/" in done.stderr
+    assert [word for word in done.stdout.splitlines()[5].split() if "%" in word] == ["100%", "0%"]
+    assert "afterwit practice" in done.stdout
+    assert (tmp_path / "r.html").read_text().count("<polyline") == 2
+    assert len(mock.requests) == 81
+
+
+def test_an_expected_answer_is_not_seen_before_its_task_is_answered(afterwit, mock, tmp_path):
+    rows = [json.dumps({"input": f"task {n}", "expected": f"answer-{n}-x"}) for n in range(12)]
+    (tmp_path / "t.jsonl").write_text("\n".join(rows))
+    afterwit("practice", "t.jsonl")
+    for number in range(12):
+        asked = [
+            n
+            for n, r in enumerate(mock.requests)
+            if r["messages"][-1]["content"] == f"task {number}"
+        ]
+        assert f"answer-{number}-x" not in str(mock.requests[: asked[-1] + 1])
+
+    mock.requests.clear()
+    afterwit("practice", "t.jsonl", "--feedback", "score")
+    assert mock.requests and "answer-" not in str(mock.requests)
+
+
+def test_reuse_spares_the_model(afterwit, tasks, mock):
+    flags = ("--reuse", "0.8", "--no-baseline", "--json")
+    result = json.loads(afterwit("practice", tasks, *flags).stdout)
+    assert result["reused"] > 0.2 and result["reuse_precision"] == 1
+    assert result["calls_by_purpose"]["answering"] == round(40 * (1 - result["reused"]))
+
+
+def test_ctrl_c_keeps_what_was_learned(spawn, tasks, mock, open_learner):
+    from tests.support.provider import Answer
+
+    mock.replies = ["x"] * 3 + [Answer("x", delay=20)]
+    process = spawn("-m", "afterwit", "practice", tasks, "--store", "store.db", "--no-baseline")
+    eventually(lambda: len(mock.requests) == 4)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(30) == 130
+    assert "Stopped after 3 tasks" in process.stderr.read()
+    assert len(open_learner().examples()) == 3
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "cause"),
+    [
+        ("a,b\n1,2", (), "no header"),
+        ("input,expected\nx,", (), "line 2"),
+        ("input,expected\nx,y", ("--reuse", "2"), "reuse"),
+        ("input,expected\nx,y", ("--limit", "0"), "--limit"),
+        ("input,expected\nx,y", ("--report", "no/r.html"), "folder"),
+    ],
+)
+def test_bad_input_is_one_line(afterwit, tmp_path, content, flags, cause):
+    (tmp_path / "t.csv").write_text(content)
+    done = afterwit("practice", "t.csv", "--model", "none", *flags)
+    assert done.returncode != 0 and cause in done.stderr and done.stderr.count("\n") == 1
+
+
+@pytest.mark.real_model
+def test_the_local_model_gets_better_on_the_sample(afterwit):
+    result = json.loads(afterwit("practice", TICKETS, "--limit", "30", "--json").stdout)
+    assert result["model"] == "local"
+    assert result["accuracy"] > result["baseline_accuracy"]
