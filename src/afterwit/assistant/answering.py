@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Any
 
-from afterwit.assistant import casting, own_words, prompting, routing
+from afterwit.assistant import casting, prompting, routing
 from afterwit.assistant.language import needs_another_language
 from afterwit.assistant.notices import Code
 from afterwit.assistant.pinning import pin
@@ -15,6 +15,7 @@ from afterwit.assistant.rating import request_rating
 from afterwit.assistant.tools import Findings, run_tool
 from afterwit.assistant.turns import KIND, Turns
 from afterwit.errors import AfterwitError, BudgetError, InputError, ModelError, StoreError
+from afterwit.learning import preferences
 from afterwit.learning.episodes import Episode
 from afterwit.learning.feedback import record
 from afterwit.learning.forgetting import forget_episodes
@@ -44,7 +45,7 @@ class Attempt:
         self._earlier, self._model = earlier, model
         self._notices: list[tuple[Code, str]] = []
         self._untrusted: bool = turn.untrusted or any(past.untrusted for past in earlier)
-        self._lasting = own_words.lasting(turn.own_words)
+        self._lasting = preferences.lasting(turn.own_words)
         self._text = ""
         self._over = threading.Event()
 
@@ -116,7 +117,7 @@ class Attempt:
         """Before any model is asked, so that none can fail to."""
         space, turn = self._space, self._turn
         pin(space, turn.id, episode.id, self._lasting)
-        said = own_words.objection(turn.own_words)
+        said = preferences.objection(turn.own_words)
         for last in self._earlier[-1:] if said else ():
             if last.status == "done" and space.episodes.rows.find(last.episode_id):
                 curate = False if self._lasting else None

@@ -14,6 +14,8 @@ def offered(runtime: "Runtime") -> list[str]:
     """The default first. Users pick among these only: a free name could load any file."""
     if runtime.model is None:
         return []
+    if runtime.settings.demo_mode:
+        return [runtime.model.traits.name]
     hosted = [] if runtime.settings.base_url else runtime.catalogue.available()
     local = ["local"] if find_spec("xllamacpp") else []
     return list(dict.fromkeys([runtime.model.traits.name, *hosted, *local]))

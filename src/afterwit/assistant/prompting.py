@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from datetime import date
 from typing import TYPE_CHECKING
 
-from afterwit.assistant import cues, routing
+from afterwit.assistant import routing
 from afterwit.assistant.excerpts import excerpt
 from afterwit.assistant.tools import Findings
 from afterwit.assistant.turns import KIND
 from afterwit.errors import InputError
 from afterwit.learning.episodes import Episode
+from afterwit.learning.preference_cues import ABOUT_ME, FROM_NOW_ON
 from afterwit.learning.tags import without_guidance
 from afterwit.models.chat import Message, Traits, estimate_prompt
 from afterwit.store.database import AnyRow
@@ -133,8 +134,8 @@ def _with_reminders(episode: Episode) -> str:
         if lesson.status == "pinned" and lesson.type != "CORE_RULE"
         if lesson.text not in episode.task
     ][-_TINY_REMINDERS:]
-    facts = [text for text in said if cues.ABOUT_ME.search(text)]
-    orders = [cues.FROM_NOW_ON.sub("", text) for text in said if text not in facts]
+    facts = [text for text in said if ABOUT_ME.search(text)]
+    orders = [FROM_NOW_ON.sub("", text) for text in said if text not in facts]
     return " ".join([*map(_as_sentence, facts), episode.task, *map(_as_sentence, orders)])
 
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import AliasChoices, BaseModel, Field
 
-from afterwit.assistant.own_words import vouched_for
+from afterwit.learning.preferences import vouched_for
 from afterwit.models.chat import ChatModel
 from afterwit.models.replies import ask_for
 from afterwit.store.database import AnyRow

@@ -4,14 +4,14 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from afterwit.assistant import casting, own_words, prompting
+from afterwit.assistant import casting, prompting
 from afterwit.assistant.answering import SAVE_SECONDS, Attempt
 from afterwit.assistant.conversations import Conversations
 from afterwit.assistant.pinning import pin
 from afterwit.assistant.turns import KIND, Turns, status_of
 from afterwit.assistant.views import Turn, view
 from afterwit.errors import InputError, NotFoundError
-from afterwit.learning import inputs
+from afterwit.learning import inputs, preferences
 from afterwit.learning.feedback import record
 from afterwit.store.database import AnyRow
 
@@ -59,7 +59,7 @@ class Assistant:
         message = inputs.text(message, "message", MAX_MESSAGE_CHARACTERS).strip()
         answerer = casting.answerer(space.runtime, model)
         prompting.check_length(message, answerer.traits)
-        speech = own_words.own_words(message, pasted)
+        speech = preferences.own_words(message, pasted)
         with space.db.write(space.name):
             conversation = self.conversations.touch(conversation)
             latest = self._latest(conversation)
@@ -130,7 +130,7 @@ class Assistant:
         rules = [] if rule is None else [inputs.text(rule, "rule", limit)]
         if comment is not None:
             comment = inputs.text(comment, "comment", limit)
-            rules += own_words.lasting(own_words.own_words(comment).sentences)
+            rules += preferences.lasting_preferences(comment)
         record(
             space,
             row.episode_id,

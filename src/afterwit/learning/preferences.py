@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from afterwit.assistant import cues
+from afterwit.learning import preference_cues as cues
 from afterwit.text.tokens import normalise, one_line
 
 MAX_TYPED_CHARACTERS = 600
@@ -33,6 +33,11 @@ class Speech(NamedTuple):
     """What the user says in their own voice."""
     has_material: bool
     """The message also holds text from elsewhere."""
+
+
+def lasting_preferences(message: str) -> list[str]:
+    """What the writer of a message wants to hold from now on, in their words. No model is asked."""
+    return lasting(own_words(message).sentences)
 
 
 def own_words(message: str, pasted: Sequence[str] = ()) -> Speech:

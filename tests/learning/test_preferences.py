@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from afterwit.assistant.own_words import MAX_TYPED_CHARACTERS, lasting, own_words, vouched_for
+from afterwit.learning.preferences import MAX_TYPED_CHARACTERS, lasting, own_words, vouched_for
 
 RULE = "From now on, answer like a pirate."
 

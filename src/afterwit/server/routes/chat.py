@@ -1,0 +1,187 @@
+import asyncio
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from fastapi.concurrency import run_in_threadpool
+from fastapi.sse import EventSourceResponse, format_sse_event
+from pydantic import Field, TypeAdapter
+
+from afterwit.assistant import Assistant, Conversation, Turn
+from afterwit.assistant.service import FOLLOW_SECONDS
+from afterwit.errors import AfterwitError
+from afterwit.server.access import CurrentSpace, EditableSpace
+from afterwit.server.markdown import render_markdown
+from afterwit.server.routes.common import Body, Listing
+
+router = APIRouter(prefix="/api/chat", tags=["chat"])
+
+# Proxies drop a stream that is silent for long, as it is while a model thinks.
+_POLLS_BETWEEN_PINGS = 100
+_UNBUFFERED = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShownTurn(Turn):
+    html: str
+    """The answer, rendered and sanitised."""
+
+
+@dataclass(frozen=True)
+class Transcript(Conversation):
+    turns: list[ShownTurn]
+
+
+@dataclass(frozen=True)
+class Options:
+    models: list[str]
+    """The default first."""
+    system_prompt: str
+    web_search: bool
+
+
+class SystemPrompt(Body):
+    text: str
+
+
+class Title(Body):
+    title: str
+
+
+class Retry(Body):
+    model: str | None = None
+
+
+class NewTurn(Retry):
+    message: str
+    conversation: str | None = None
+    pasted: list[str] = Field([], max_length=100)
+    """Parts of the message that came from the clipboard. No lesson is pinned from them."""
+
+
+class TurnFeedback(Body):
+    score: float | None = None
+    rule: str | None = None
+    comment: str | None = None
+    correction: str | None = None
+
+
+_TURN = TypeAdapter(ShownTurn)
+
+
+@router.get("/options")
+def get_chat_options(space: CurrentSpace) -> Options:
+    assistant = Assistant(space)
+    return Options(assistant.models(), assistant.system_prompt(), space.settings.web_search_enabled)
+
+
+@router.put("/system-prompt")
+def set_system_prompt(space: EditableSpace, body: SystemPrompt) -> Options:
+    """An empty text goes back to the default."""
+    Assistant(space).set_system_prompt(body.text)
+    return get_chat_options(space)
+
+
+@router.get("/conversations")
+def list_conversations(
+    space: CurrentSpace,
+    limit: Annotated[int, Query(ge=1, le=200)] = 50,
+    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+) -> Listing[Conversation]:
+    """The one last used first."""
+    found = Assistant(space).conversations.newest(limit + 1, offset)
+    return Listing(items=found[:limit], more=len(found) > limit)
+
+
+@router.get("/conversations/{conversation_id}")
+def get_conversation(space: CurrentSpace, conversation_id: str) -> Transcript:
+    assistant = Assistant(space)
+    turns = [_shown(turn) for turn in assistant.turns(conversation_id)]
+    return Transcript(**vars(assistant.conversations.get(conversation_id)), turns=turns)
+
+
+@router.patch("/conversations/{conversation_id}")
+def rename_conversation(space: EditableSpace, conversation_id: str, body: Title) -> Conversation:
+    return Assistant(space).conversations.rename(conversation_id, body.title)
+
+
+@router.delete("/conversations/{conversation_id}", status_code=204)
+def delete_conversation(
+    space: EditableSpace, conversation_id: str, forget_lessons: bool = False
+) -> None:
+    """With its memories. The lessons that it taught stay, unless `forget_lessons` is set."""
+    Assistant(space).conversations.delete(conversation_id, forget_lessons=forget_lessons)
+
+
+@router.post("/turns", status_code=201)
+def send_message(space: CurrentSpace, body: NewTurn) -> ShownTurn:
+    """Saves the message and returns at once. The answer is written whether or not anyone follows
+    it. Without a `conversation`, a new one begins."""
+    turn = Assistant(space).send(
+        body.message, body.conversation, model=body.model, pasted=body.pasted
+    )
+    return _shown(turn)
+
+
+@router.get("/turns/{turn_id}")
+def get_turn(space: CurrentSpace, turn_id: str) -> ShownTurn:
+    return _shown(Assistant(space).turn(turn_id))
+
+
+@router.get("/turns/{turn_id}/events", response_class=EventSourceResponse)
+def follow_turn(space: CurrentSpace, turn_id: str) -> EventSourceResponse:
+    """Server-sent events. Each is the whole turn, and the last has another status than
+    `answering`. If the stream ends before that, ask again, of any server."""
+    assistant = Assistant(space)
+    return EventSourceResponse(_events(assistant, assistant.turn(turn_id)), headers=_UNBUFFERED)
+
+
+@router.post("/turns/{turn_id}/stop")
+def stop_turn(space: CurrentSpace, turn_id: str) -> ShownTurn:
+    """What was written so far stays."""
+    return _shown(Assistant(space).stop(turn_id))
+
+
+@router.post("/turns/{turn_id}/retry")
+def retry_turn(space: CurrentSpace, turn_id: str, body: Retry | None = None) -> ShownTurn:
+    """Answers a conversation's last message anew."""
+    return _shown(Assistant(space).retry(turn_id, model=body.model if body else None))
+
+
+@router.post("/turns/{turn_id}/feedback")
+def give_turn_feedback(space: CurrentSpace, turn_id: str, body: TurnFeedback) -> ShownTurn:
+    """A `score` is from 0 to 1. A `rule` is pinned, a `comment` comes back with similar
+    questions, and a `correction` is the answer that would have been right."""
+    return _shown(Assistant(space).give_feedback(turn_id, **body.model_dump()))
+
+
+@router.post("/turns/{turn_id}/learned/{change_id}/undo")
+def undo_learned(space: CurrentSpace, turn_id: str, change_id: str) -> ShownTurn:
+    return _shown(Assistant(space).undo(turn_id, change_id))
+
+
+def _shown(turn: Turn) -> ShownTurn:
+    links = {source.number: source.url for source in turn.sources}
+    return ShownTurn(**vars(turn), html=render_markdown(turn.answer, links))
+
+
+async def _events(assistant: Assistant, first: Turn) -> AsyncIterator[bytes]:
+    """It waits without a thread, and so ends as soon as the client has gone."""
+
+    def poll(last: Turn | None) -> tuple[Turn, bytes]:
+        turn = first if last is None else assistant.turn(first.id)
+        if turn == last:
+            return turn, b""
+        return turn, format_sse_event(data_str=_TURN.dump_json(_shown(turn)).decode())
+
+    turn, quiet = None, 0
+    while turn is None or turn.status == "answering":
+        await asyncio.sleep(0 if turn is None else FOLLOW_SECONDS)
+        try:
+            turn, event = await run_in_threadpool(poll, turn)
+        except AfterwitError:
+            return  # asking again gives the client the error, with its status
+        quiet = 0 if event else quiet + 1
+        if quiet % _POLLS_BETWEEN_PINGS == 0:
+            yield event or format_sse_event(comment="ping")
