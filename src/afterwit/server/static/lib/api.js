@@ -1,6 +1,6 @@
 // Talks to the JSON API. A failure throws an ApiError whose message can be shown as it is.
 
-import { t } from "./i18n.js";
+import { fromServer, t } from "./i18n.js";
 
 export class ApiError extends Error {
   /** `status` is 0 where the server could not be reached. */
@@ -82,7 +82,7 @@ function refusal(path, status, body) {
   if (status === 401 && !path.startsWith("/api/session")) dispatchEvent(new Event("signed-out"));
   const general =
     status === 413 ? t("That is too large to send.") : t("The server answered with error {status}.", { status });
-  return new ApiError(body?.error?.message ? t(body.error.message) : general, status);
+  return new ApiError(body?.error?.message ? fromServer(body.error.message) : general, status);
 }
 
 function noConnection() {

@@ -1,7 +1,7 @@
 // The components that every page is made of. Their looks are in styles/components.css.
 
 import { fill, h } from "./dom.js";
-import { date, relative, t } from "./i18n.js";
+import { date, language, relative, setLanguage, t } from "./i18n.js";
 import { icon } from "./icons.js";
 
 /** Runs an action for a control: not twice at once, and with a failure shown as a toast. */
@@ -160,3 +160,14 @@ export function notice(tone, ...children) {
 
 export const spinner = () => h("span.spinner", { role: "status", "aria-label": t("Loading") });
 export const time = (moment) => h("time", { datetime: moment, title: date(moment) }, relative(moment));
+
+/** The columns after the first `textColumns` hold figures. */
+export function table(header, rows, { textColumns = 1 } = {}) {
+  const cells = (tag, row) => h("tr", row.map((cell, at) => h(tag, { class: at >= textColumns && "right" }, cell)));
+  return h(".scroll", h("table.table", h("thead", cells("th", header)), h("tbody", rows.map((row) => cells("td", row)))));
+}
+
+export function languageChoice() {
+  const onchange = ({ target }) => setLanguage(target.value);
+  return select([["en", "English"], ["zh-CN", "简体中文"]], { "aria-label": t("Language"), value: language, onchange });
+}

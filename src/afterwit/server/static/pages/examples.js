@@ -1,0 +1,58 @@
+import { api } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { number, t } from "../lib/i18n.js";
+import { ask, attempt, badge, field, time } from "../lib/ui.js";
+import { by } from "../lib/words.js";
+import { audience, Collection, section } from "./knowledge.js";
+
+export default async function (view, route) {
+  const patterns = h("details.card.patterns", { hidden: true });
+  const list = new Collection("examples", route, {
+    description: t("Inputs with an output that is known to be good. The nearest ones go into a prompt."),
+    add: { label: t("Add example"), action: () => add(list) },
+    file: { accept: ".csv,.tsv,.json,.jsonl", hint: t("CSV, TSV or JSON with the columns input and output. Up to 5 MB."), asksKind: true },
+    clearing: { question: t("Clear all examples?") },
+    empty: { icon: "check", title: t("No examples yet"), text: t("An answer that you rate as good, or correct, becomes an example.") },
+    row: (example) => [
+      h(
+        ".grow.stack.tight",
+        h(".pair", list.link(example.id, example.input, () => open(list, example)), h("p.output.clamp", { dir: "auto" }, example.output)),
+        h(".meta", example.archived && badge(t("Archived"), "outline"), audience(example), h("span", by(example.source)), time(example.created_at)),
+      ),
+      list.deleteButton(example, t("Delete this example?")),
+    ],
+    onRead: () => attempt(() => showPatterns(patterns, list)),
+  });
+  await list.draw(view, patterns);
+}
+
+async function showPatterns(element, { path, filters, route }) {
+  const found = filters.q ? [] : await api.get(`${path}/patterns`, { kind: filters.kind }, route);
+  const item = (pattern) => h("li", h("span.grow", pattern.description), audience(pattern), badge(number(pattern.size)));
+  element.hidden = !found.length;
+  fill(
+    element,
+    h("summary", t("{count} pattern found by reflection|{count} patterns found by reflection", { count: found.length })),
+    h("ul.list.compact", found.map(item)),
+  );
+}
+
+function open(list, example) {
+  const body = h(
+    ".stack.roomy",
+    section(t("Input"), h("p.quote.text", { dir: "auto" }, example.input)),
+    section(t("Output"), h("p.quote.text", { dir: "auto" }, example.output)),
+    example.episode_id && h("a.small", { href: `#/memories/${example.episode_id}` }, t("Where it came from")),
+  );
+  list.drawer(example.id, t("Example"), body);
+}
+
+function add(list) {
+  const area = (name) => h("textarea", { name, rows: 3, required: true, dir: "auto" });
+  const fields = [
+    field(t("Input"), area("input")),
+    field(t("Output"), area("output")),
+    list.kindField(list.filters.kind || "chat", t("The type of task. The assistant's is “chat”."), { required: true }),
+  ];
+  return ask(t("Add example"), fields, (values) => api.post(list.path, values).then(() => list.changed(t("Saved"))));
+}

@@ -1,0 +1,201 @@
+// What the five Knowledge pages share: the frame, and a list to search, page, upload and clear.
+
+import { api, session, upload, withQuery } from "../lib/api.js";
+import { debounce, fill, h } from "../lib/dom.js";
+import { t } from "../lib/i18n.js";
+import { icon } from "../lib/icons.js";
+import { recountReview, setAddress, setTitle } from "../lib/router.js";
+import { ask, attempt, button, confirm, dialog, empty, field, iconButton, menu, pageHeader, select, tabs, toast } from "../lib/ui.js";
+
+const PAGE_SIZE = 50;
+const NAMES = {
+  lessons: t("Lessons"),
+  memories: t("Memories"),
+  examples: t("Examples"),
+  facts: t("Facts"),
+  prompts: t("Prompts"),
+};
+
+/** The list at /api/<name>. `row(item)` gives an item's cells. The other options are texts. */
+export class Collection {
+  filters = {};
+  kinds = [];
+  #items = [];
+  #reading = new AbortController();
+  #body = h(".stack");
+  #kindFilter = h("span");
+  #focusedRow = -1;
+
+  constructor(name, route, options) {
+    Object.assign(this, { name, route, path: `/api/${name}`, ...options });
+    route.signal.addEventListener("abort", () => this.#reading.abort());
+  }
+
+  async draw(view, ...above) {
+    setTitle(NAMES[this.name]);
+    await this.reload();
+    const search = h("input", {
+      type: "search",
+      placeholder: t("Search"),
+      "aria-label": t("Search"),
+      maxlength: 2000,
+      oninput: debounce(() => this.filter({ q: search.value.trim() })),
+    });
+    const more = menu([
+      !session.demo && { label: t("Upload"), icon: "upload", action: () => this.upload() },
+      { label: t("Download"), icon: "download", action: () => h("a", { href: this.#ofKind("/file"), download: "" }).click() },
+      !session.demo && { label: t("Clear…"), icon: "trash", danger: true, action: () => this.#clear() },
+    ]);
+    const sections = Object.entries(NAMES).map(([name, label]) => [`#/${name}`, label]);
+    fill(
+      view,
+      h(
+        ".page",
+        { onfocusin: ({ target }) => (this.#focusedRow = this.#rows().findIndex((row) => row.contains(target))) },
+        pageHeader(t("Knowledge"), this.description),
+        tabs(sections, `#/${this.name}`),
+        h(".toolbar", h("label.search", icon("search"), search), this.#kindFilter, this.#addButton(), more),
+        above,
+        this.#body,
+      ),
+    );
+  }
+
+  filter(changes) {
+    Object.assign(this.filters, changes);
+    return attempt(() => this.#read([], PAGE_SIZE));
+  }
+
+  reload() {
+    return this.#read([], Math.min(Math.max(this.#items.length, PAGE_SIZE), 200));
+  }
+
+  /** After a change to an item. */
+  async changed(message, options) {
+    if (message) toast(message, options);
+    recountReview();
+    await this.reload();
+  }
+
+  async remove(item, question, warning = t("This cannot be undone.")) {
+    if (!(await confirm(question, warning))) return false;
+    await api.delete(`${this.path}/${item.id}`);
+    await this.changed(t("Deleted"));
+    return true;
+  }
+
+  deleteButton(item, question, warning) {
+    return !session.demo && iconButton("trash", t("Delete"), () => this.remove(item, question, warning));
+  }
+
+  /** A side panel for one item, with an address of its own while it is open. */
+  drawer(id, title, children) {
+    if (this.route.signal.aborted) return;
+    setAddress(`/${this.name}/${id}`);
+    const element = dialog(title, children, { look: "drawer" });
+    element.addEventListener("close", () => location.hash.endsWith(id) && setAddress(`/${this.name}`));
+    return element;
+  }
+
+  /** A link that opens an item without drawing the list anew. */
+  link(id, text, open) {
+    const onclick = (event) => {
+      if (event.ctrlKey || event.metaKey) return;
+      event.preventDefault();
+      attempt(open, event.currentTarget);
+    };
+    return h("a.item-link.clamp", { href: `#/${this.name}/${id}`, dir: "auto", onclick }, text);
+  }
+
+  kindField(value, hint, attributes) {
+    const input = h("input", { name: "kind", value: value ?? "", list: "kinds", maxlength: 300, ...attributes });
+    return [field(t("Kind"), input, hint), h("datalist", { id: "kinds" }, this.kinds.map((kind) => h("option", kind)))];
+  }
+
+  upload() {
+    const { accept, hint, asksKind } = this.file;
+    const fields = [
+      field(t("File"), h("input", { type: "file", name: "file", accept, required: true }), hint),
+      asksKind && this.kindField(this.filters.kind || "default", t("Used where the file names no kind."), { required: true }),
+    ];
+    const send = async ({ file, ...others }) => {
+      const { added } = await upload(`${this.path}/file`, file, { fields: others });
+      await this.changed(added ? t("Added {count}", { count: added }) : t("All of that is here already."));
+    };
+    return ask(t("Upload"), fields, send, { submit: t("Upload") });
+  }
+
+  async #clear() {
+    const { kind } = this.filters;
+    const reach = kind && !this.clearsEveryKind && h("p", t("Only the kind “{kind}” is cleared.", { kind }));
+    const clear = async () => {
+      await api.delete(this.#ofKind("", { confirm: true }));
+      await this.changed(t("Cleared"));
+    };
+    const warning = h("p.muted", this.clearing.warning ?? t("This cannot be undone."));
+    await ask(this.clearing.question, [reach, warning], clear, { submit: t("Clear"), danger: true });
+  }
+
+  #ofKind(suffix, query) {
+    return withQuery(this.path + suffix, { kind: this.filters.kind, ...query });
+  }
+
+  #addButton() {
+    return !session.demo && this.add && button(this.add.label, this.add.action, { icon: "plus", look: "primary" });
+  }
+
+  #rows() {
+    return [...this.#body.querySelectorAll(".list > li")];
+  }
+
+  async #read(kept, limit) {
+    this.#reading.abort();
+    const { signal } = (this.#reading = new AbortController());
+    const found = await api.get(this.path, { ...this.filters, limit, offset: kept.length }, { signal });
+    this.#items = [...kept, ...found.items];
+    this.#showKinds(found.kinds ?? []);
+    this.onRead?.(found);
+    const place = kept.length || this.#focusedRow;
+    const rows = this.#items.map((item) => h("li", this.row(item)));
+    fill(
+      this.#body,
+      this.filters.q && rows.length > 0 ? h("p.muted.small", { role: "status" }, t("The closest matches come first.")) : null,
+      rows.length ? h("ul.list", rows) : h(".card", this.#emptyState()),
+      found.more && h(".center", button(t("Show more"), () => this.#read(this.#items, PAGE_SIZE))),
+    );
+    // The keyboard keeps its place in the list.
+    if (place >= 0) (rows[place] ?? rows.at(-1))?.querySelector("a, button")?.focus({ preventScroll: true });
+  }
+
+  #showKinds(kinds) {
+    const known = [...new Set([...this.kinds, ...kinds])].sort();
+    this.#kindFilter.hidden = known.length < 2;
+    if (known.length === this.kinds.length) return;
+    this.kinds = known;
+    const onchange = ({ target }) => this.filter({ kind: target.value });
+    const options = [["", t("Every kind")], ...known.map((kind) => [kind, kind])];
+    fill(this.#kindFilter, select(options, { "aria-label": t("Kind"), value: this.filters.kind ?? "", onchange }));
+  }
+
+  #emptyState() {
+    if (Object.values(this.filters).some(Boolean)) {
+      return empty("search", t("Nothing matches"), t("Try other words, or a wider filter."));
+    }
+    const toChat = h("a.button", { href: "#/chat" }, icon("chat"), t("Start a chat"));
+    const send = !session.demo && button(t("Upload a file"), () => this.upload(), { icon: "upload" });
+    return empty(this.empty.icon, this.empty.title, this.empty.text, this.empty.toChat && toChat, send);
+  }
+}
+
+export function section(title, ...children) {
+  return h("section.stack.tight", h("h3", title), children);
+}
+
+/** [name, value] pairs. One without a value is left out. */
+export function details(pairs) {
+  return h("dl.details", pairs.map(([name, value]) => value != null && value !== "" && [h("dt", name), h("dd", value)]));
+}
+
+export function audience({ kind, scope }) {
+  return [kind && h("span.tag", kind), scope && h("span.tag", { title: t("Scope") }, scope)];
+}
