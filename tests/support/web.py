@@ -33,7 +33,7 @@ class Web:
         for product in ("assistant", "tutor"):
             try:
                 install = import_module(f"afterwit.{product}").install
-            except (ImportError, AttributeError):
+            except (ImportError, AttributeError, SyntaxError):
                 continue
             install(self.runtime)
         self.app = create_app(self.runtime)

@@ -7,7 +7,7 @@ import { date, number, t } from "./i18n.js";
 const REACH = 0.6;
 
 export const fixed = (value) => number(value, { minimumFractionDigits: 2, maximumFractionDigits: 2 });
-export const signed = (value) => `${value < 0 ? "−" : "+"}${fixed(Math.abs(value))}`;
+export const signed = (value) => `${value <= -0.005 ? "−" : "+"}${fixed(Math.abs(value))}`;
 export const range = ({ low, high }) => t("{low} to {high}", { low: signed(low), high: signed(high) });
 
 /** A dot for the effect and a bar for its interval, around a line at zero. */

@@ -276,6 +276,12 @@ addChinese({
   "It will run again now.": "即将重新运行。",
   "{count} failure|{count} failures": "失败 {count} 次",
   "Retry": "重试",
+  "Learning from feedback": "从反馈中学习",
+  "Indexing": "建立索引",
+  "Reading a book": "读取教材",
+  "Rating an answer": "评估回答",
+  "Checking lessons for conflicts": "检查经验冲突",
+  "Weighing evidence": "计算证据",
 });
 
 // Accounts and settings.
@@ -370,6 +376,7 @@ addChinese({
   "Something went wrong on the server. Its log says what.": "服务器出错了，详情请查看服务器日志。",
   "The store cannot be used right now. The server's log says why.": "存储暂时不可用，原因请查看服务器日志。",
   "Adding it was undone.": "添加操作已被撤销。",
+  "Version {1} of the prompt for {2}": "{2} 的第 {1} 版提示词",
   "answering": "回答",
   "chat": "对话",
   "curation": "整理经验",

@@ -20,12 +20,12 @@ export function t(english, values = {}) {
   });
 }
 
-/** A sentence that the server wrote. In its key, the numbers are {1}, {2} and so on. */
+/** A sentence that the server wrote. In its key, numbers and 'quoted names' are {1}, {2} and so on. */
 export function fromServer(text) {
-  const numbers = [null];
-  const key = text.replace(/\b\d+(?:,\d{3})*\b/g, (found) => `{${numbers.push(found) - 1}}`);
+  const values = [null];
+  const key = text.replace(/\B'[^']*'\B|\b\d+(?:,\d{3})*\b/g, (found) => `{${values.push(found) - 1}}`);
   if (language !== "zh-CN") return text;
-  return chinese.get(text) ?? (chinese.has(key) ? t(key, { ...numbers }) : text);
+  return chinese.get(text) ?? (chinese.has(key) ? t(key, { ...values }) : text);
 }
 
 export function setLanguage(chosen) {

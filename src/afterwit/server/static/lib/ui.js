@@ -83,11 +83,11 @@ export function dialog(title, children, { look = "" } = {}) {
     "dialog.dialog",
     { class: look, "aria-label": title, onclose: () => element.remove() },
     h("header", h("h2", title), close),
-    h(".dialog-body", children),
+    h(".dialog-body", { tabindex: -1 }, children),
   );
   document.body.append(element);
   element.showModal();
-  element.querySelector("input, textarea, select")?.focus();
+  (element.querySelector("input, textarea, select") ?? element.lastChild).focus();
   return element;
 }
 

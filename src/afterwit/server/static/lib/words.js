@@ -18,6 +18,13 @@ export const TYPES = {
   CORE_RULE: t("Core rule"),
 };
 
+export const VERDICTS = {
+  helps: t("Helps"),
+  harms: t("Harms"),
+  "no effect": t("No effect"),
+  undecided: t("Not enough evidence yet"),
+};
+
 const AUTHORS = {
   person: t("By a person"),
   model: t("By a model"),
@@ -27,5 +34,6 @@ const AUTHORS = {
   inbox: t("By the error inbox"),
 };
 
+export const uses = ({ applied, withheld }) => t("{count} graded use|{count} graded uses", { count: applied + withheld });
 export const by = (author) => AUTHORS[author] ?? author;
 export const statusBadge = (status) => badge(STATUSES[status].label, STATUSES[status].tone);

@@ -3,7 +3,7 @@ import { fill, h } from "../lib/dom.js";
 import { number, t } from "../lib/i18n.js";
 import { ask, attempt, badge, field, time } from "../lib/ui.js";
 import { by } from "../lib/words.js";
-import { audience, Collection, section } from "./knowledge.js";
+import { audience, Collection, preview, section } from "./knowledge.js";
 
 export default async function (view, route) {
   const patterns = h("details.card.patterns", { hidden: true });
@@ -16,7 +16,7 @@ export default async function (view, route) {
     row: (example) => [
       h(
         ".grow.stack.tight",
-        h(".pair", list.link(example.id, example.input, () => open(list, example)), h("p.output.clamp", { dir: "auto" }, example.output)),
+        h(".pair", list.link(example.id, example.input, () => open(list, example)), h("p.output.clamp", { dir: "auto" }, preview(example.output))),
         h(".meta", example.archived && badge(t("Archived"), "outline"), audience(example), h("span", by(example.source)), time(example.created_at)),
       ),
       list.deleteButton(example, t("Delete this example?")),

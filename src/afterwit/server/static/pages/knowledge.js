@@ -5,7 +5,7 @@ import { debounce, fill, h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { recountReview, setAddress, setTitle } from "../lib/router.js";
-import { ask, attempt, button, confirm, dialog, empty, field, iconButton, menu, pageHeader, select, tabs, toast } from "../lib/ui.js";
+import { ask, attempt, button, confirm, dialog, empty, field, iconButton, pageHeader, select, tabs, toast } from "../lib/ui.js";
 
 const PAGE_SIZE = 50;
 const NAMES = {
@@ -41,11 +41,12 @@ export class Collection {
       maxlength: 2000,
       oninput: debounce(() => this.filter({ q: search.value.trim() })),
     });
-    const more = menu([
-      !session.demo && { label: t("Upload"), icon: "upload", action: () => this.upload() },
-      { label: t("Download"), icon: "download", action: () => h("a", { href: this.#ofKind("/file"), download: "" }).click() },
-      !session.demo && { label: t("Clear…"), icon: "trash", danger: true, action: () => this.#clear() },
-    ]);
+    const tools = h(
+      ".tools",
+      !session.demo && iconButton("upload", t("Upload"), () => this.upload()),
+      iconButton("download", t("Download"), () => h("a", { href: this.#ofKind("/file"), download: "" }).click()),
+      !session.demo && iconButton("trash", t("Clear…"), () => this.#clear()),
+    );
     const sections = Object.entries(NAMES).map(([name, label]) => [`#/${name}`, label]);
     fill(
       view,
@@ -54,7 +55,7 @@ export class Collection {
         { onfocusin: ({ target }) => (this.#focusedRow = this.#rows().findIndex((row) => row.contains(target))) },
         pageHeader(t("Knowledge"), this.description),
         tabs(sections, `#/${this.name}`),
-        h(".toolbar", h("label.search", icon("search"), search), this.#kindFilter, this.#addButton(), more),
+        h(".toolbar", h("label.search", icon("search"), search), this.#kindFilter, tools, this.#addButton()),
         above,
         this.#body,
       ),
@@ -194,6 +195,11 @@ export function section(title, ...children) {
 /** [name, value] pairs. One without a value is left out. */
 export function details(pairs) {
   return h("dl.details", pairs.map(([name, value]) => value != null && value !== "" && [h("dt", name), h("dd", value)]));
+}
+
+/** The start of a Markdown text, without the marks that would clutter a list. */
+export function preview(text) {
+  return text.slice(0, 600).split(/\n\s*(?:\||```)|\$\$/).find((part) => part.trim())?.replace(/\*\*|`|^#+ /gm, "") ?? "";
 }
 
 export function audience({ kind, scope }) {

@@ -3,16 +3,9 @@ import { fixed, interval, range, signed } from "../lib/charts.js";
 import { fill, h } from "../lib/dom.js";
 import { date, fromServer, number, t } from "../lib/i18n.js";
 import { ask, attempt, button, field, menu, select, time } from "../lib/ui.js";
-import { by, STATUSES, statusBadge, TYPES } from "../lib/words.js";
+import { by, STATUSES, statusBadge, TYPES, uses, VERDICTS } from "../lib/words.js";
 import { audience, Collection, details, section } from "./knowledge.js";
 import { actionName } from "./log.js";
-
-const VERDICTS = {
-  helps: t("Helps"),
-  harms: t("Harms"),
-  "no effect": t("No effect"),
-  undecided: t("Not enough evidence yet"),
-};
 
 export default async function (view, route) {
   const chips = new Map([["", t("All")], ...Object.entries(STATUSES).map(([status, { label }]) => [status, label])].map(
@@ -49,13 +42,12 @@ function row(list, lesson) {
   );
 }
 
-const uses = ({ applied, withheld }) => t("{count} graded use|{count} graded uses", { count: applied + withheld });
-
 function effect({ status, evidence: live, replay }) {
   if (status === "pinned") return h("span.muted", t("Always applied"));
   const evidence = live.verdict === "undecided" && replay ? replay : live;
   if (evidence.effect == null) {
-    return status !== "proposed" && h("span.muted", evidence.applied + evidence.withheld ? `${VERDICTS[evidence.verdict]} · ${uses(evidence)}` : t("No graded uses yet"));
+    const isGraded = evidence.applied + evidence.withheld > 0;
+    return status !== "proposed" && h("span.muted", isGraded ? `${VERDICTS[evidence.verdict]} · ${uses(evidence)}` : t("No graded uses yet"));
   }
   const verdict = evidence.verdict === "undecided" ? t("Too early") : VERDICTS[evidence.verdict];
   const figures = h(".figures", h("span", h("b", signed(evidence.effect)), " ", verdict), h("span.muted", range(evidence)));
@@ -136,7 +128,7 @@ async function open(list, id) {
         [t("Kind"), lesson.kind ?? t("Every kind")],
         [t("Scope"), lesson.scope],
         [t("Written"), `${by(lesson.author)} · ${date(lesson.created_at)}`],
-        [t("Reason"), lesson.reason === lesson.evidence.summary ? null : fromServer(lesson.reason)],
+        [t("Reason"), changes[0]?.author === "evidence" ? null : fromServer(lesson.reason)],
       ]),
       changes.length > 0 && section(t("History"), changes.map((change) => h(".meta", h("span.grow", `${actionName(change)} · ${by(change.author)}`), time(change.at)))),
     );

@@ -1,10 +1,10 @@
 import { api, session } from "../lib/api.js";
-import { interval } from "../lib/charts.js";
+import { interval, range, signed } from "../lib/charts.js";
 import { fill, h } from "../lib/dom.js";
 import { fromServer, t } from "../lib/i18n.js";
 import { recountReview, setTitle } from "../lib/router.js";
 import { badge, button, empty, pageHeader, tabs, time, toast } from "../lib/ui.js";
-import { by } from "../lib/words.js";
+import { by, uses, VERDICTS } from "../lib/words.js";
 
 const ACTIONS = {
   "add lesson": t("Lesson added"),
@@ -51,6 +51,10 @@ export default async function (view, { signal }) {
   fill(view, progressPage("#/log", list.children.length ? [list, foot] : h(".card", nothing)));
 }
 
+function finding(evidence) {
+  return `${VERDICTS[evidence.verdict]}: ${signed(evidence.effect)} (${range(evidence)}) · ${uses(evidence)}`;
+}
+
 function entry(row, change) {
   async function undo() {
     entry(row, await api.post(`/api/changes/${change.id}/undo`)).focus();
@@ -61,12 +65,13 @@ function entry(row, change) {
     ? h("a.item-link.clamp", { href: `#/lessons/${change.items[0]}`, dir: "auto" }, change.summary)
     : h("p", fromServer(change.summary));
   const measured = change.evidence?.effect != null;
+  const reason = measured && change.author === "evidence" ? finding(change.evidence) : fromServer(change.reason);
   return fill(
     row,
     h(
       ".grow.stack.tight",
       h(".meta", badge(actionName(change), TONES[change.action.split(" ")[0]]), h("span", by(change.author)), time(change.at)),
-      h("div", { class: change.undone && "undone" }, summary, change.reason ? h("p.muted.small.clamp", fromServer(change.reason)) : null),
+      h("div", { class: change.undone && "undone" }, summary, reason ? h("p.muted.small.clamp", reason) : null),
     ),
     measured && h(".effect.wide-only", interval(change.evidence)),
     change.undone ? badge(t("Undone"), "outline") : change.items.length > 0 && !session.demo && button(t("Undo"), undo, { icon: "undo", look: "small" }),

@@ -4,7 +4,7 @@ import { h, prose } from "../lib/dom.js";
 import { date, t } from "../lib/i18n.js";
 import { attempt, badge, button, time } from "../lib/ui.js";
 import { by, statusBadge } from "../lib/words.js";
-import { audience, Collection, details, section } from "./knowledge.js";
+import { audience, Collection, details, preview, section } from "./knowledge.js";
 
 const PIECES = { prompt: t("Prompt"), lesson: t("Lesson"), comment: t("Comment"), fact: t("Fact"), example: t("Example") };
 const METRICS = {
@@ -23,7 +23,7 @@ export default async function (view, route) {
     row: (memory) => [
       h(
         ".grow.stack.tight",
-        h("div", list.link(memory.id, memory.user_input, () => open(list, memory.id)), h("p.clamp.muted.small", { dir: "auto" }, memory.bot_response)),
+        h("div", list.link(memory.id, memory.user_input, () => open(list, memory.id)), h("p.clamp.muted.small", { dir: "auto" }, preview(memory.bot_response))),
         h(".meta", scoreBadge(memory.score), audience(memory), time(memory.timestamp), takeaway(memory)),
       ),
       list.deleteButton(memory, ...DELETING),

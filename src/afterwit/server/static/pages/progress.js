@@ -6,6 +6,15 @@ import { redraw } from "../lib/router.js";
 import { badge, button, empty, table, toast } from "../lib/ui.js";
 import { progressPage } from "./log.js";
 
+const JOBS = {
+  curate: t("Learning from feedback"),
+  embed: t("Indexing"),
+  read_book: t("Reading a book"),
+  "rate turn": t("Rating an answer"),
+  reconcile: t("Checking lessons for conflicts"),
+  reflect: t("Reflection"),
+  weigh: t("Weighing evidence"),
+};
 const JOB_STATUSES = { failed: [t("Failed"), "bad"], waiting: [t("Waiting"), ""], running: [t("Running"), "accent"] };
 
 export default async function (view, { signal }) {
@@ -75,7 +84,7 @@ function job({ id, name, status, failures, cause }) {
     "li",
     h(
       ".grow",
-      h(".row", h("b", fromServer(name)), badge(...JOB_STATUSES[status]), failures > 0 && h("span.muted.small", t("{count} failure|{count} failures", { count: failures }))),
+      h(".row", h("b", JOBS[name] ?? name), badge(...JOB_STATUSES[status]), failures > 0 && h("span.muted.small", t("{count} failure|{count} failures", { count: failures }))),
       h("p.muted.small.text", fromServer(cause ?? "")),
     ),
     !session.demo && status !== "running" && button(t("Retry"), retry, { icon: "retry", look: "small" }),
