@@ -5,6 +5,8 @@ from pydantic import Field, SecretStr, model_validator
 
 from afterwit.settings.section import Section, variable
 
+MAX_BOOK_MEGABYTES = 500
+
 
 class TutorSettings(Section):
     """Settings of the tutor."""
@@ -19,7 +21,7 @@ class TutorSettings(Section):
     """The key for that service."""
     study_llm_model: str | None = Field(None, validation_alias=variable("STUDY_LLM_MODEL"))
     """The tutor's model: a name at that service, else as for `model`. Unset: `model`."""
-    book_megabytes: float = Field(50, gt=0)
+    book_megabytes: float = Field(50, gt=0, le=MAX_BOOK_MEGABYTES)
     """The largest book file."""
     book_unpacked_megabytes: float = Field(200, gt=0)
     """The most that an EPUB may unpack to."""

@@ -21,8 +21,10 @@ _AROUND_STYLE = frozenset(
     )
 )
 _CHINESE_STYLE = "简短|简洁|简单|通俗|详细|精简|易懂|白话|短|太长|要点|分点|分步|中文|英文|比喻"
-_CHINESE_AROUND = "例子|举例|示例|回答|解释|以后|今后|从现在起|一点|一些"
+_CHINESE_AROUND = (
+    "例子|举例|示例|回答|解释|以后|今后|从现在起|一点|一些"
     "|[请用更再并且加上带给举个一点些说讲得的地了都要吧我]"
+)
 _POINTS_BACK = re.compile(
     r"^(?:and|but|so|what about|how about|why\W*$)\b|\b(?:it|its|that|this|they|them|their|these"
     r"|those|he|she|his|her|him|there)\b|[它他她这那其此]|呢\W*$",

@@ -17,7 +17,8 @@ MAX_RESULTS = 100
 _CANDIDATES = 30
 _QUOTED = re.compile(r'"([^"]+)"|“([^”]+)”|「([^」]+)」')
 _ASKING = re.compile(
-    r"^\s*(?:(?:what|who)(?: is| are| was| were|.s)|define|explain) (?:an? |the )?|^什么[是叫]|是什么",
+    r"^\s*(?:(?:what|who)(?: is| are| was| were|.s)|define|explain) (?:an? |the )?"
+    "|^什么[是叫]|是什么",
     re.IGNORECASE,
 )
 _LONGEST_PHRASE = 300

@@ -14,7 +14,8 @@ _COMMON = frozenset(
         "than can could would should will may might must also very too just please about into "
         "some any all each such only even much many most other one both upon thus over under "
         "after before through between because while however therefore without within against "
-        "another itself s t 的 了 是 在 我 你 吗 呢 和 请 吧 把 再 它 这 那 什么 这个 那个 为什么 怎么"
+        "another itself s t "
+        "的 了 是 在 我 你 吗 呢 和 请 吧 把 再 它 这 那 什么 这个 那个 为什么 怎么"
     )
 )
 
