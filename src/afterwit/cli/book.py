@@ -1,5 +1,4 @@
 import threading
-from collections import deque
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +12,7 @@ from afterwit.settings import Settings
 from afterwit.store.index.entries import EMBED_JOB
 from afterwit.text.tokens import clip, counted, one_line
 from afterwit.tutor import Book, Passage, Turn
+from afterwit.tutor.answers import final
 from afterwit.tutor.study import Study
 
 app = common.App("Add textbooks, search them and ask about them.", default="list")
@@ -111,7 +111,7 @@ def ask(
     with opened(settings, model=not has_own_model) as space:
         stream = Study(space).answers(book).ask(question, conversation, chapter)
         shown = 0
-        for turn in deque(stream, 1) if as_json else stream:
+        for turn in [final(stream)] if as_json else stream:
             if not as_json:
                 print(common.plain(turn.answer[shown:]), end="", flush=True)
                 shown = len(turn.answer)

@@ -1,10 +1,12 @@
 """Answers a question, or explains or outlines a chapter, as a stream of ever longer turns."""
 
 import time
+from collections import deque
 from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import chain, zip_longest
+from typing import Any
 
 from afterwit.errors import AfterwitError, ModelError, NotFoundError
 from afterwit.learning import inputs
@@ -19,7 +21,7 @@ from afterwit.tutor import prompts
 from afterwit.tutor.book import OpenBook
 from afterwit.tutor.citations import CitationCheck, without_citations
 from afterwit.tutor.conversations import Conversations, Mode, Source, Turn
-from afterwit.tutor.follow_ups import has_no_subject, is_about_style, points_back
+from afterwit.tutor.follow_ups import has_no_subject, points_back, reverses, wishes_in
 from afterwit.tutor.passages import Passage
 from afterwit.tutor.search import MAX_QUERY_CHARACTERS, Found, search
 from afterwit.tutor.summaries import Numbered, batches_within, key_sentences
@@ -101,12 +103,13 @@ class Answers:
 
     def _answer(self, turn: Turn, earlier: Sequence[Turn], chapter_id: str | None) -> Stream:
         asked = [one for one in earlier if one.status != "failed" and one.sources]
-        if is_about_style(turn.question):
-            turn = self._learn(turn, turn.question, asked[-1].episode_id if asked else None)
-            if not asked:
+        wishes, question = wishes_in(turn.question)
+        if wishes:
+            turn = self._learn(turn, " ".join(wishes), asked[-1].episode_id if asked else None)
+            if not asked and has_no_subject(question):
                 yield replace(turn, status="answered")
                 return
-        found = self._passages_for(turn.question, asked, chapter_id)
+        found = self._passages_for(question, asked, chapter_id)
         numbered: Numbered = list(enumerate(found.passages, 1))
         turn = replace(turn, keyword_only=found.keyword_only, sources=_sources(numbered))
         can_judge = self._model is not None and not self._tiny
@@ -118,7 +121,7 @@ class Answers:
             return
         episode = self._recall(turn, self._history(asked))
         request = turn.question
-        if asked and self._tiny and has_no_subject(request):
+        if asked and self._tiny and has_no_subject(question):
             request = f"{_subject(asked)} {request}"
         numbered = batches_within(numbered, self._room(episode, request))[0]
         yield (turn := _recalled(turn, episode, numbered))
@@ -247,7 +250,10 @@ class Answers:
 
     def _learn(self, turn: Turn, wish: str, episode_id: str | None) -> Turn:
         known = self._space.episodes.rows.many([episode_id] if episode_id else [])
-        draft = taught(wish, kind=KIND, scope=self._book.scope, sources=[one.id for one in known])
+        where: dict[str, Any] = {"kind": KIND, "scope": self._book.scope}
+        earlier = self._space.lessons.find(**where, status="pinned")
+        outdated = [one.id for one in earlier if one.scope and reverses(wish, one.text)]
+        draft = taught(wish, **where, sources=[one.id for one in known], replaces=outdated)
         lesson = self._space.teaching.add(draft)
         return replace(turn, learned={"id": lesson.id, "text": lesson.text})
 
@@ -264,6 +270,10 @@ class Answers:
         return self._model.traits.context_tokens - self._reply_tokens() - used - _MARGIN_TOKENS
 
 
+def final(turns: Stream) -> Turn:
+    return deque(turns, 1)[0]
+
+
 def _sources(numbered: Numbered, cited: Sequence[int] = ()) -> list[Source]:
     return [Source(number, one.id, one.chapter, number in cited, one) for number, one in numbered]
 
@@ -275,5 +285,5 @@ def _recalled(turn: Turn, episode: Episode, numbered: Numbered) -> Turn:
 
 def _subject(asked: Sequence[Turn]) -> str:
     """The last question that stood on its own."""
-    standing = (one for one in reversed(asked) if not has_no_subject(one.question))
+    standing = (one for one in reversed(asked) if not has_no_subject(wishes_in(one.question)[1]))
     return next(standing, asked[-1]).question

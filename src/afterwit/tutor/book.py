@@ -51,7 +51,6 @@ class OpenBook(NamedTuple):
 
     id: str
     title: str
-    markdown: bool
     contents: list[Chapter]
     passages: Passages
 

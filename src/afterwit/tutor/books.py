@@ -52,7 +52,7 @@ class Books:
         if row.edition is None:
             raise InputError(row.cause or f"{row.title} is still being read. Try again shortly.")
         contents = [Chapter(**one) for one in row.contents]
-        return OpenBook(row.id, row.title, row.markdown, contents, Passages(owner, row.edition))
+        return OpenBook(row.id, row.title, contents, Passages(owner, row.edition))
 
     def activate(self, book: str) -> None:
         self.shelf.update(self._held(book).row.id, opened_at=time.time())
@@ -74,7 +74,7 @@ class Books:
             book_id = new_id()
             ids = {"id": book_id, "scope": scope_of(book_id)}
             title = clip(name.rsplit(".", 1)[0].strip() or name, MAX_TITLE_CHARACTERS)
-            unread = {"starts": 0, "progress": 0.0, "contents": [], "markdown": False, "images": 0}
+            unread = {"starts": 0, "progress": 0.0, "contents": [], "images": 0}
             self._own.add(**ids, title=title, renamed=False, digest=digest, **unread)
             self.shelf.add(**ids, opened_at=time.time(), done=[])
             self._read(book_id, self._files.add(scope=ids["scope"], name=name, content=content))

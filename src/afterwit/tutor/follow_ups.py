@@ -2,6 +2,7 @@
 
 import re
 
+from afterwit.learning.preferences import lasting_preferences
 from afterwit.text.tokens import terms
 from afterwit.tutor.wording import content_terms
 
@@ -25,6 +26,14 @@ _CHINESE_AROUND = (
     "例子|举例|示例|回答|解释|以后|今后|从现在起|一点|一些"
     "|[请用更再并且加上带给举个一点些说讲得的地了都要吧我]"
 )
+_OPPOSITES = (
+    (
+        "short|brief|concise|too long|less detail|简短|简洁|精简|短|太长",
+        "longer|more detail|detailed|详细",
+    ),
+    ("english|英文", "chinese|中文"),
+    ("simpl|plain|easier|通俗|简单", "more technical|more formal"),
+)
 _POINTS_BACK = re.compile(
     r"^(?:and|but|so|what about|how about|why\W*$)\b|\b(?:it|its|that|this|they|them|their|these"
     r"|those|he|she|his|her|him|there)\b|[它他她这那其此]|呢\W*$",
@@ -32,11 +41,29 @@ _POINTS_BACK = re.compile(
 )
 
 
-def is_about_style(message: str) -> bool:
+def wishes_in(message: str) -> tuple[list[str], str]:
+    """What the student wants of later answers too, and what is left of the message."""
+    wishes = [message] if _is_about_style(message) else lasting_preferences(message)
+    for wish in wishes:
+        message = message.replace(wish, "")
+    return wishes, message.strip()
+
+
+def _is_about_style(message: str) -> bool:
     """Such as "shorter, with an example": it names a manner, and no subject."""
     own = content_terms(re.sub(f"{_CHINESE_STYLE}|{_CHINESE_AROUND}", " ", message))
     return own <= _STYLE | _AROUND_STYLE and bool(
         own & _STYLE or re.search(_CHINESE_STYLE, message)
+    )
+
+
+def reverses(wish: str, earlier: str) -> bool:
+    """Whether one asks for the opposite of the other, as "longer" does of "shorter"."""
+    texts = wish.casefold(), earlier.casefold()
+    return any(
+        re.search(one, texts[0]) and re.search(other, texts[1]) and not re.search(one, texts[1])
+        for pair in _OPPOSITES
+        for one, other in (pair, pair[::-1])
     )
 
 

@@ -68,7 +68,8 @@ def _write_edition(
     """In several commits, so that other writers get their turn. No one reads it before the last."""
     document = read_document(file.name, file.content, space.settings)
     title = clip(one_line(document.title or "") or book.title, MAX_TITLE_CHARACTERS)
-    contents, passages = _numbered(divide(document, file.name.rsplit(".", 1)[0] or title))
+    divisions = divide(document, file.name.rsplit(".", 1)[0] or title)
+    contents, passages = _numbered(divisions, document.markdown)
     if not passages:
         raise InputError(f"{file.name} holds no text to study. Images are not indexed.")
     edition = new_id()
@@ -82,7 +83,6 @@ def _write_edition(
         "digest": digest_of(file.name, file.content),
         "edition": edition,
         "contents": [asdict(chapter) for chapter in contents],
-        "markdown": document.markdown,
         "images": document.images,
         "cause": None,
     }
@@ -92,7 +92,7 @@ def digest_of(name: str, content: bytes) -> str:
     return digest(name, sha256(content).hexdigest())
 
 
-def _numbered(divisions: Sequence[Division]) -> tuple[list[Chapter], list[Passage]]:
+def _numbered(divisions: Sequence[Division], markdown: bool) -> tuple[list[Chapter], list[Passage]]:
     contents: list[Chapter] = []
     passages: list[Passage] = []
     seen: Counter[str] = Counter()
@@ -108,7 +108,9 @@ def _numbered(divisions: Sequence[Division]) -> tuple[list[Chapter], list[Passag
         for section, blocks in division.sections:
             for text, page, _ in passages_of(blocks):
                 key = unique_id(chapter_id, text)
-                passages.append(Passage(key, text, title, chapter_id, section, page, len(passages)))
+                passages.append(
+                    Passage(key, text, title, chapter_id, section, page, len(passages), markdown)
+                )
         if own := passages[first:]:
             number += division.is_chapter
             size = sum(len(one.text) for one in own)

@@ -1,10 +1,10 @@
 """The tutor as a Python library."""
 
-from collections import deque
 from os import PathLike
 from pathlib import Path
 
 from afterwit.learning.learner import Learner, space_of
+from afterwit.tutor.answers import final
 from afterwit.tutor.book import Book
 from afterwit.tutor.conversations import Turn
 from afterwit.tutor.passages import Passage
@@ -42,7 +42,7 @@ class Library:
         conversation: str | None = None,
     ) -> Turn:
         """An answer with checked citations. Pass its `conversation_id` to follow up."""
-        return deque(self._study.answers(book_id).ask(question, conversation, chapter), 1)[0]
+        return final(self._study.answers(book_id).ask(question, conversation, chapter))
 
     def delete(self, book_id: str) -> None:
         """Erase the book, with its conversations, cards and lessons."""

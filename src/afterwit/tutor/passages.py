@@ -23,6 +23,8 @@ class Passage:
     page: int | None
     position: int
     """Its place in the book, from 0."""
+    markdown: bool
+    """Whether `text` is Markdown, or else plain."""
 
     @property
     def place(self) -> str:
@@ -93,5 +95,12 @@ def editions_of(owner: Space, scope: str) -> list[str]:
 
 def _passage(row: AnyRow) -> Passage:
     return Passage(
-        row.key, row.text, row.chapter, row.chapter_id, row.section, row.page, row.position
+        row.key,
+        row.text,
+        row.chapter,
+        row.chapter_id,
+        row.section,
+        row.page,
+        row.position,
+        row.markdown,
     )

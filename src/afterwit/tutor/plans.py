@@ -42,7 +42,8 @@ class Plans:
         chapters = [
             ChapterProgress(
                 one,
-                *mastery.get(one.id, (None, 0)),
+                mastery[one.id][0] if one.id in mastery else None,
+                mastery[one.id][1] if one.id in mastery else 0,
                 one.id in place.done,
                 _day(plan["days"].get(one.id)),
             )

@@ -52,7 +52,6 @@ class Reading:
 
     chapter: Chapter
     passages: list[Passage]
-    markdown: bool
 
 
 class Study:
@@ -109,7 +108,7 @@ class Study:
         end = chosen.first_passage + chosen.passages
         start = min(max(start or 0, chosen.first_passage), end)
         passages = opened.passages.between(start, min(start + _PAGE_PASSAGES, end))
-        return Reading(chosen, passages, opened.markdown)
+        return Reading(chosen, passages)
 
     def read_around(self, book: str, passage_id: str) -> Reading:
         opened = self.books.open(book)

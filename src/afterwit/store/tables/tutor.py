@@ -27,7 +27,6 @@ books = _book_table(
     Column("cause", Text),
     Column("edition", Text),
     Column("contents", Json, nullable=False),
-    Column("markdown", Boolean, nullable=False),
     Column("images", Integer, nullable=False),
 )
 
@@ -47,6 +46,7 @@ book_passages = _book_table(
     Column("chapter", Text, nullable=False),
     Column("section", Text),
     Column("page", Integer),
+    Column("markdown", Boolean, nullable=False),
     Column("text", Text, nullable=False),
     Index("ix_book_passages_key", "space", "edition", "key"),
     Index("ix_book_passages_position", "space", "edition", "position"),

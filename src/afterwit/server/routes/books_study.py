@@ -1,0 +1,214 @@
+"""Studying one book: answers, self-tests, review cards and the plan."""
+
+import json
+import time
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import asdict
+from datetime import date, datetime, timedelta, timezone
+from typing import Annotated, Literal
+
+import anyio
+from fastapi import APIRouter, Depends, Query
+from fastapi.responses import StreamingResponse
+from starlette.concurrency import iterate_in_threadpool, run_in_threadpool
+
+from afterwit.server.access import CurrentSpace, EditableSpace
+from afterwit.server.routes.books_views import (
+    QuestionView,
+    TurnView,
+    answer_html,
+    question_view,
+    turn_view,
+)
+from afterwit.server.routes.common import Body
+from afterwit.tutor.answers import Stream, final
+from afterwit.tutor.conversations import Conversation
+from afterwit.tutor.plans import Progress, end_of_day
+from afterwit.tutor.self_tests import Recall
+from afterwit.tutor.study import Study
+
+router = APIRouter(prefix="/{book_id}")
+
+_REDRAW_SECONDS = 0.1
+
+
+class Asking(Body):
+    question: str
+    chapter: str | int | None = None
+    conversation: str | None = None
+    stream: bool = False
+
+
+class Covering(Body):
+    mode: Literal["explain", "outline"]
+    chapter: str | int
+    conversation: str | None = None
+    chinese: bool = False
+    stream: bool = False
+
+
+class Feedback(Body):
+    score: float | None = None
+    wish: str | None = None
+
+
+class NewTest(Body):
+    chapter: str | int
+    count: int = 5
+
+
+class Response(Body):
+    response: str
+
+
+class Review(Body):
+    recalled: Recall
+
+
+class Plan(Body):
+    deadline: date | None
+
+
+class Done(Body):
+    done: bool
+
+
+async def _now(
+    utc_offset: Annotated[int, Query(ge=-840, le=840, description="Minutes east of UTC.")] = 0,
+) -> datetime:
+    return datetime.now(timezone(timedelta(minutes=utc_offset)))
+
+
+Now = Annotated[datetime, Depends(_now)]
+
+
+@router.post("/ask", response_model=TurnView)
+def ask_book(space: CurrentSpace, book_id: str, body: Asking) -> TurnView | StreamingResponse:
+    """With `stream`, server-sent events: `text` with the checked answer so far, then `turn`."""
+    turns = Study(space).answers(book_id).ask(body.question, body.conversation, body.chapter)
+    return _streamed(turns) if body.stream else turn_view(final(turns))
+
+
+@router.post("/cover", response_model=TurnView)
+def cover_chapter(
+    space: CurrentSpace, book_id: str, body: Covering
+) -> TurnView | StreamingResponse:
+    """Explain or outline a whole chapter. It streams as `ask` does."""
+    answers = Study(space).answers(book_id)
+    turns = answers.cover(body.mode, body.chapter, body.conversation, body.chinese)
+    return _streamed(turns) if body.stream else turn_view(final(turns))
+
+
+@router.post("/turns/{turn_id}/feedback")
+def give_book_feedback(space: CurrentSpace, book_id: str, turn_id: str, body: Feedback) -> TurnView:
+    """A `wish`, such as "shorter, with an example", shapes your later answers on this book."""
+    return turn_view(Study(space).answers(book_id).give_feedback(turn_id, body.score, body.wish))
+
+
+@router.get("/conversations")
+def list_book_conversations(space: CurrentSpace, book_id: str) -> list[Conversation]:
+    return Study(space).conversations(book_id).all()
+
+
+@router.get("/conversations/{conversation_id}")
+def get_book_conversation(
+    space: CurrentSpace, book_id: str, conversation_id: str
+) -> list[TurnView]:
+    """A source whose `passage` is null no longer resolves."""
+    return [turn_view(turn) for turn in Study(space).conversations(book_id).turns(conversation_id)]
+
+
+@router.delete("/conversations/{conversation_id}", status_code=204)
+def delete_book_conversation(space: EditableSpace, book_id: str, conversation_id: str) -> None:
+    Study(space).conversations(book_id).delete(conversation_id)
+
+
+@router.post("/tests", status_code=201)
+def start_self_test(space: CurrentSpace, book_id: str, body: NewTest) -> list[QuestionView]:
+    """Answers stay hidden until they were tried."""
+    questions = Study(space).self_tests(book_id).start(body.chapter, body.count)
+    return [question_view(one) for one in questions]
+
+
+@router.get("/tests/{test_id}")
+def get_self_test(space: CurrentSpace, book_id: str, test_id: str) -> list[QuestionView]:
+    return [question_view(one) for one in Study(space).self_tests(book_id).test(test_id)]
+
+
+@router.post("/questions/{question_id}/hint")
+def ask_for_hint(space: CurrentSpace, book_id: str, question_id: str) -> QuestionView:
+    return question_view(Study(space).self_tests(book_id).hint(question_id))
+
+
+@router.post("/questions/{question_id}/answer")
+def answer_question(
+    space: CurrentSpace, book_id: str, question_id: str, body: Response
+) -> QuestionView:
+    """A first miss gives the hint, and a review card; a miss with the hint gives the answer."""
+    return question_view(Study(space).self_tests(book_id).answer(question_id, body.response))
+
+
+@router.get("/cards")
+def list_due_cards(space: CurrentSpace, book_id: str, now: Now) -> list[QuestionView]:
+    """Those due today."""
+    return [question_view(one) for one in Study(space).self_tests(book_id).due(end_of_day(now))]
+
+
+@router.post("/cards/{question_id}/review")
+def review_card(space: CurrentSpace, book_id: str, question_id: str, body: Review) -> QuestionView:
+    return question_view(Study(space).self_tests(book_id).review(question_id, body.recalled))
+
+
+@router.get("/progress")
+def get_book_progress(space: CurrentSpace, book_id: str, now: Now) -> Progress:
+    """What is due today, mastery by chapter, and the plan."""
+    return Study(space).plans(book_id).progress(now)
+
+
+@router.put("/plan", status_code=204)
+def plan_book(space: CurrentSpace, book_id: str, body: Plan, now: Now) -> None:
+    """Spread the unfinished chapters up to the deadline. Null removes the plan."""
+    Study(space).plans(book_id).plan(body.deadline, now)
+
+
+@router.put("/chapters/{chapter_id}/done", status_code=204)
+def mark_chapter(space: CurrentSpace, book_id: str, chapter_id: str, body: Done) -> None:
+    Study(space).plans(book_id).mark(chapter_id, body.done)
+
+
+def _streamed(turns: Stream) -> StreamingResponse:
+    async def body() -> AsyncIterator[str]:
+        try:
+            async for event in iterate_in_threadpool(_events(turns)):
+                yield event
+        finally:
+            # A closed tab stops the model, and saves the answer so far.
+            with anyio.CancelScope(shield=True):
+                await run_in_threadpool(turns.close)
+
+    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    return StreamingResponse(body(), media_type="text/event-stream", headers=headers)
+
+
+def _events(turns: Stream) -> Iterator[str]:
+    sent, sent_at = None, 0.0
+    for turn in turns:
+        state = (turn.answer, len(turn.sources), turn.progress)
+        if turn.status != "answering":
+            yield f"event: turn\ndata: {json.dumps(asdict(turn_view(turn)))}\n\n"
+        elif time.monotonic() - sent_at < _REDRAW_SECONDS and sent and state[1] == sent[1]:
+            continue
+        elif state == sent:
+            sent_at = time.monotonic()
+            yield ": thinking\n\n"  # so that a closed tab is noticed
+        else:
+            sent, sent_at = state, time.monotonic()
+            so_far = {
+                "conversation_id": turn.conversation_id,
+                "question": turn.question,
+                "answer": turn.answer,
+                "html": answer_html(turn),
+                "progress": turn.progress,
+                "passage_ids": [one.passage_id for one in turn.sources],
+            }
+            yield f"event: text\ndata: {json.dumps(so_far)}\n\n"

@@ -1,0 +1,66 @@
+"""The tutor's results with their text rendered for a page."""
+
+import html
+from dataclasses import dataclass
+
+from afterwit.server.markdown import render_markdown
+from afterwit.tutor.book import Chapter
+from afterwit.tutor.conversations import Turn
+from afterwit.tutor.passages import Passage
+from afterwit.tutor.self_tests import Question
+from afterwit.tutor.study import Reading
+
+
+@dataclass(frozen=True)
+class PassageView(Passage):
+    html: str
+
+
+@dataclass(frozen=True)
+class ReadingView:
+    chapter: Chapter
+    passages: list[PassageView]
+
+
+@dataclass(frozen=True)
+class TurnView(Turn):
+    html: str = ""
+
+
+@dataclass(frozen=True)
+class QuestionView(Question):
+    html: str
+    answer_html: str | None
+    passage_html: str | None
+
+
+def reading_view(reading: Reading) -> ReadingView:
+    passages = [PassageView(**vars(one), html=_passage_html(one)) for one in reading.passages]
+    return ReadingView(reading.chapter, passages)
+
+
+def turn_view(turn: Turn) -> TurnView:
+    return TurnView(**vars(turn), html=answer_html(turn))
+
+
+def answer_html(turn: Turn) -> str:
+    return render_markdown(turn.answer, dict.fromkeys(one.number for one in turn.sources))
+
+
+def question_view(question: Question) -> QuestionView:
+    render = _plain_html if question.cloze else render_markdown
+    return QuestionView(
+        **vars(question),
+        html=render(question.question),
+        answer_html=question.answer and render(question.answer),
+        passage_html=_passage_html(question.passage) if question.passage else None,
+    )
+
+
+def _passage_html(passage: Passage) -> str:
+    is_markdown = passage.markdown or passage.text.startswith("```")
+    return render_markdown(passage.text) if is_markdown else _plain_html(passage.text)
+
+
+def _plain_html(text: str) -> str:
+    return "".join(f"<p>{html.escape(paragraph)}</p>" for paragraph in text.split("\n\n"))

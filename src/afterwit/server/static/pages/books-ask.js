@@ -1,0 +1,172 @@
+// A conversation about the book: questions, explanations and outlines.
+
+import { api, stream } from "../lib/api.js";
+import { fill, h, isSendKey, prose } from "../lib/dom.js";
+import { language, percent, t } from "../lib/i18n.js";
+import { setAddress } from "../lib/router.js";
+import { ask, attempt, badge, button, empty, field, iconButton, notice, spinner, toast } from "../lib/ui.js";
+import { bookApi, chapterSelect, privacyNote } from "./books-common.js";
+import { openPassage, passageButton } from "./books-read.js";
+
+const SHOWN_SOURCES = 4;
+
+export async function drawAsk(body, { book, setup, item: conversation, query, signal, listConversations }) {
+  const turns = conversation ? await api.get(bookApi(book, "conversations", conversation), {}, { signal }) : [];
+  const thread = h(".books-thread", { role: "log" });
+  const scroller = h(".books-scroller", thread);
+  const input = h("textarea", { rows: 1, maxlength: 4000, placeholder: t("Ask about this book"), "aria-label": t("Ask about this book") });
+  const chapter = chapterSelect(book.contents, { value: query.get("chapter") ?? "" }, t("Whole book"));
+  const sender = h("span");
+  let running = null;
+
+  const drawSender = () =>
+    fill(sender, running ? iconButton("stop", t("Stop"), () => running?.abort(), { look: "square" }) : iconButton("send", t("Send"), submit, { look: "primary square" }));
+  const toEnd = () => (scroller.scrollTop = scroller.scrollHeight);
+  const show = (turn) => turnElement(book, turn, () => send("ask", { question: turn.question, chapter: chapter.value || null }));
+
+  async function send(route, request) {
+    if (running) return;
+    running = new AbortController();
+    drawSender();
+    thread.querySelector(".empty")?.remove();
+    let turn = { question: request.question ?? "…", html: "", status: "answering", sources: [] };
+    let element = thread.appendChild(show(turn));
+    const update = (news) => {
+      const following = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 120;
+      element.replaceWith((element = show((turn = { ...turn, ...news }))));
+      if (following) toEnd();
+    };
+    toEnd();
+    try {
+      const options = { signal: AbortSignal.any([signal, running.signal]) };
+      for await (const { event, data } of stream(bookApi(book, route), { ...request, conversation, stream: true }, options)) {
+        if (!conversation) {
+          setAddress(`/books/${book.id}/ask/${(conversation = data.conversation_id)}`);
+          attempt(() => listConversations(conversation));
+        }
+        update(event === "turn" ? data : { ...data, sources: data.passage_ids.map((id, place) => ({ number: place + 1, passage: { id } })) });
+      }
+      if (turn.status === "answering") update({ status: "failed", error: t("The connection was lost before the answer ended."), mode: route });
+    } catch (error) {
+      update(error.name === "AbortError" ? { status: "stopped" } : { status: "failed", error: error.message, mode: route });
+    } finally {
+      running = null;
+      drawSender();
+    }
+  }
+
+  function submit() {
+    const question = input.value.trim();
+    if (!question || running) return;
+    input.value = "";
+    send("ask", { question, chapter: chapter.value || null });
+  }
+
+  async function cover(mode) {
+    if (!chapter.value) {
+      const choice = field(t("Chapter"), chapterSelect(book.chapters, { name: "chapter" }));
+      const label = mode === "explain" ? t("Explain") : t("Outline");
+      if (!(await ask(t("Which chapter?"), choice, (values) => (chapter.value = values.chapter), { submit: label }))) return;
+    }
+    send("cover", { mode, chapter: chapter.value, chinese: language === "zh-CN" });
+  }
+
+  input.addEventListener("keydown", (event) => isSendKey(event) && (event.preventDefault(), submit()));
+  const modes = [button(t("Explain"), () => cover("explain"), { look: "ghost small" }), button(t("Outline"), () => cover("outline"), { look: "ghost small" })];
+  const composer = h(".books-composer", input, h(".books-controls", chapter, modes, h("span.grow"), drawSender()));
+  const caveat = h("p.books-caveat", t("A valid citation does not prove a claim: open it and check."), " ", privacyNote(setup));
+  fill(thread, turns.length ? turns.map(show) : welcome(book, setup));
+  fill(body, h(".books-ask", scroller, h(".books-dock", composer, caveat)));
+  toEnd();
+  if (["explain", "outline"].includes(query.get("mode"))) cover(query.get("mode"));
+  else if (matchMedia("(pointer: fine)").matches) input.focus();
+}
+
+function welcome(book, setup) {
+  const about = setup.model
+    ? t("Answers come from the book's own passages. Choose a chapter to have it explained or outlined.")
+    : t("This server has no model, so you get the book's best passages.");
+  const element = empty("spark", t("What would you like to understand?"), about);
+  const isChinese = language === "zh-CN" || book.chapters.some((one) => /\p{Script=Han}/u.test(one.title));
+  if (setup.tiny && isChinese) element.append(notice("warn", t("The built-in model cannot write Chinese. Search and self-tests still work.")));
+  return element;
+}
+
+function turnElement(book, turn, retry) {
+  const element = h("article.books-turn");
+  const draw = (news) => {
+    turn = { ...turn, ...news };
+    const waiting = turn.progress > 0 ? t("{done} of the chapter covered", { done: percent(turn.progress) }) : t("Reading the book…");
+    fill(
+      element,
+      h("p.books-question.text", turn.question),
+      turn.html !== "" && answerOf(book, turn),
+      turn.status === "answering" && h(".meta", spinner(), (!turn.html || turn.progress > 0) && waiting),
+      notes(turn, retry),
+      turn.id && sourcesOf(book, turn),
+      turn.episode_id && turn.answer !== "" && actions(book, turn, draw),
+    );
+  };
+  draw();
+  return element;
+}
+
+function answerOf(book, { html, sources }) {
+  const element = prose(html);
+  element.classList.add("books-answer");
+  for (const marker of element.querySelectorAll("button.cite")) {
+    const { passage, number } = sources.find((one) => one.number === Number(marker.dataset.cite));
+    const gone = t("The book no longer has this passage: it was indexed anew.");
+    marker.classList.toggle("books-gone", !passage);
+    marker.title = marker.ariaLabel = passage ? t("Open passage {number}", { number }) : gone;
+    marker.onclick = () => (passage ? attempt(() => openPassage(book, passage.id), marker) : toast(gone));
+  }
+  return element;
+}
+
+function notes(turn, retry) {
+  const uncited = turn.status === "answered" && turn.answer !== "" && !turn.sources.some((one) => one.cited);
+  return [
+    turn.status === "not_covered" && notice("warn", t("The book does not seem to cover this.")),
+    turn.status === "passages" && notice("", turn.html ? t("There is no model, so these are the chapter's key sentences.") : t("There is no model, so here are the best passages.")),
+    turn.status === "stopped" && notice("", t("This answer was stopped.")),
+    turn.status === "failed" && notice("bad", t(turn.error), " ", turn.mode === "ask" && button(t("Try again"), retry, { look: "small" })),
+    uncited && notice("warn", t("No passage backs this answer. Rely on the passages below instead.")),
+    turn.cut_off && notice("", t("The answer reached its length limit.")),
+    turn.rejected > 0 && notice("warn", t("{count} citation of nothing in the book was removed.|{count} citations of nothing in the book were removed.", { count: turn.rejected })),
+    turn.misquotes?.map((words) => notice("warn", t("Not the book's words, though the model quoted them: {words}", { words }))),
+    turn.learned && notice("accent", t("Noted for this book: {text}", turn.learned), " ", h("a", { href: `#/lessons/${turn.learned.id}` }, t("Change"))),
+  ];
+}
+
+function sourcesOf(book, { sources, status, keyword_only }) {
+  if (!sources.length) return null;
+  const cited = sources.filter((one) => one.cited);
+  const shown = (cited.length ? cited : sources).slice(0, status === "not_covered" ? 2 : SHOWN_SOURCES);
+  const rest = sources.filter((one) => !shown.includes(one));
+  const row = ({ number, passage, chapter }) =>
+    passage
+      ? passageButton(book, passage, number)
+      : h(".books-source", h("span.cite.books-gone", String(number)), h("span.grow", h("span.books-place.truncate", chapter), t("The book no longer has this passage: it was indexed anew.")));
+  const heading = cited.length ? t("Cited passages") : status === "not_covered" ? t("Nearest passages") : t("Best passages");
+  return h(
+    ".stack.tight",
+    h(".meta", heading, keyword_only && badge(t("keyword-only"), "warn")),
+    shown.map(row),
+    rest.length > 0 && h("details", h("summary.small.muted", t("{count} more passage|{count} more passages", { count: rest.length })), h(".stack.tight", rest.map(row))),
+  );
+}
+
+function actions(book, turn, draw) {
+  const give = async (feedback) => draw(await api.post(bookApi(book, "turns", turn.id, "feedback"), feedback));
+  const thumb = (name, label, score) => iconButton(name, label, () => give({ score }), { "aria-pressed": turn.score === score });
+  const wish = h("input", { name: "wish", required: true, maxlength: 500, placeholder: t("Shorter, with an example") });
+  const teach = () => ask(t("How should the tutor explain?"), field(t("In your own words"), wish, t("It holds for your later answers on this book.")), give);
+  return h(
+    ".books-actions",
+    thumb("thumb-up", t("This helped"), 1),
+    thumb("thumb-down", t("This did not help"), 0),
+    button(t("Teach the tutor"), teach, { icon: "bulb", look: "ghost small" }),
+    turn.applied.length > 0 && h("span.small.muted.truncate", { title: turn.applied.join("\n") }, t("Following: {lessons}", { lessons: turn.applied.join("; ") })),
+  );
+}
