@@ -22,6 +22,7 @@ from afterwit.settings import Settings
 from afterwit.store.database import Database
 from afterwit.store.index.entries import EMBED_JOB
 from afterwit.store.index.in_process import InProcessSearcher
+from afterwit.store.index.postgres import PostgresSearcher
 from afterwit.store.index.search import Searcher
 from afterwit.store.jobs import Lease
 from afterwit.store.migrations import bring_up_to_date
@@ -54,7 +55,9 @@ class Runtime:
         except BaseException:
             self.db.close()
             raise
-        self.searcher: Searcher = InProcessSearcher(self.db)
+        self.searcher: Searcher = (
+            PostgresSearcher(self.db) if self.db.is_postgres else InProcessSearcher(self.db)
+        )
         self.handlers: dict[str, Handler] = {
             EMBED_JOB: lambda space, lease: space.embedding.catch_up(lease),
             WEIGH_JOB: lambda space, _: space.trials.weigh(),

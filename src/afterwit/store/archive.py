@@ -11,14 +11,15 @@ from sqlalchemy import JSON, Column, LargeBinary, Table, exc, func, select
 
 from afterwit.errors import InputError
 from afterwit.store.database import Database
+from afterwit.store.jobs import UNLEASED
 from afterwit.store.migrations import REVISION
 from afterwit.store.rows import batches
 from afterwit.store.tables import schema
 from afterwit.store.tables.shared import index_entries, jobs
+from afterwit.text.tokens import clip
 
 FORMAT = "afterwit-export"
 _BATCH_ROWS = 500
-_UNLEASED = {"holder": None, "lease_until": 0}
 
 
 def space_tables() -> list[Table]:
@@ -38,10 +39,10 @@ def export_lines(db: Database, space: str, embedder: str | None) -> Iterator[str
         wanted = select(*columns).where(table.c.space == space).order_by(*table.primary_key)
         if table is index_entries:
             wanted = wanted.where(~table.c.removed)
-        with db.read() as connection:
-            for row in connection.execute(wanted).mappings():
+        for rows in db.stream(wanted):
+            for row in rows:
                 count += 1
-                values = {**row, **_UNLEASED} if table is jobs else dict(row)
+                values = row._asdict() | (UNLEASED if table is jobs else {})
                 yield _line({"table": table.name, "row": values})
     yield _line({"end": count})
 
@@ -71,8 +72,12 @@ def import_lines(
             while rows := [row | extra | {"space": space} for _, row in islice(group, _BATCH_ROWS)]:
                 try:
                     db.execute(insert, rows)
-                except exc.StatementError as error:
-                    raise InputError(f"{name}: a row of '{table.name}': {error.orig}") from None
+                except (exc.IntegrityError, exc.DataError, OverflowError, UnicodeError) as error:
+                    cause = clip(str(getattr(error, "orig", error)).partition("\n")[0], 200)
+                    raise InputError(
+                        f"{name}: a row of '{table.name}' is unusable ({cause}). "
+                        "Nothing was imported."
+                    ) from None
             added[table.name] += _count(db, table, space) - before
     return +added
 

@@ -30,7 +30,15 @@ Parameters = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
 
 MEMORY = ":memory:"
 _BUSY_SECONDS = 30
+# A server that vanished must not hang its clients for the hours that TCP would wait.
+_NETWORK_LIMITS = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
 _LOCK_SPACE = text("SELECT pg_advisory_xact_lock(hashtextextended(:space, 0))")
+_STORE_LOCK = "(hashtext('afterwit'), 0)"
+# The time-out frees the locks of a client whose machine died in mid-transaction.
+_BEGIN_WRITING = (
+    "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '2min'; "
+    f"SELECT pg_advisory_xact_lock_shared{_STORE_LOCK}"
+)
 _to_json = partial(json.dumps, ensure_ascii=False, separators=(",", ":"))
 
 
@@ -38,10 +46,14 @@ def default_store() -> Path:
     return user_data_path("afterwit") / "afterwit.db"
 
 
+class DamagedStoreError(StoreError):
+    """The file is no whole SQLite database."""
+
+
 class _ThreadState(threading.local):
     def __init__(self) -> None:
         self.connection: Connection | None = None
-        self.writing = False
+        self.writing = self.in_snapshot = False
         self.after_commit: list[Callable[[], object]] = []
         self.after_rollback: list[Callable[[], object]] = []
 
@@ -90,12 +102,12 @@ class Database:
             try:
                 self._lock_space(connection, space)
                 yield connection
-                self._end(connection, "COMMIT")
+                self._commit(connection)
                 callbacks = state.after_commit
             except BaseException:
                 for callback in state.after_rollback:
                     callback()
-                self._end(connection, "ROLLBACK")
+                self._undo(connection, "ROLLBACK")
                 raise
             finally:
                 state.writing, state.after_commit, state.after_rollback = False, [], []
@@ -103,15 +115,31 @@ class Database:
             callback()
 
     @contextmanager
+    def write_alone(self) -> Iterator[Connection]:
+        """A transaction beside which nobody writes, in any space."""
+        with self.write() as connection:
+            if self.is_postgres:
+                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock{_STORE_LOCK}")
+            yield connection
+
+    @contextmanager
     def snapshot(self) -> Iterator[None]:
-        """Reads inside see the store as of one moment, and hold up no writer."""
+        """Reads inside see the store as of one moment, and hold up no writer. Inside another
+        transaction they see what it sees. A `SET LOCAL` ends with the snapshot."""
         begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" if self.is_postgres else "BEGIN"
+        state = self._state
+        nested = state.writing or state.in_snapshot
         with self.read() as connection:
-            connection.exec_driver_sql(begin)
+            connection.exec_driver_sql("SAVEPOINT snapshot" if nested else begin)
+            was_in_snapshot, state.in_snapshot = state.in_snapshot, True
             try:
                 yield
             finally:
-                self._end(connection, "ROLLBACK")
+                state.in_snapshot = was_in_snapshot
+                if nested:
+                    self._undo(connection, "ROLLBACK TO snapshot", "RELEASE snapshot")
+                else:
+                    self._undo(connection, "ROLLBACK")
 
     def after_commit(self, callback: Callable[[], object]) -> None:
         if not self._state.writing:
@@ -130,6 +158,15 @@ class Database:
     def first(self, statement: Executable, parameters: Parameters = None) -> AnyRow | None:
         with self.read() as connection:
             return connection.execute(statement, parameters).first()
+
+    def stream(self, statement: Executable, size: int = 200) -> Iterator[Sequence[AnyRow]]:
+        """Rows in batches, never all in memory. Call it in a snapshot or a transaction."""
+        options = {"yield_per": size}
+        with (
+            self.read() as connection,
+            connection.execute(statement, execution_options=options) as result,
+        ):
+            yield from result.partitions()
 
     def scalar(self, statement: Executable, parameters: Parameters = None) -> Any:
         with self.read() as connection:
@@ -170,31 +207,39 @@ class Database:
                     yield connection
                 finally:
                     self._state.connection = None
-        except (exc.IntegrityError, exc.ProgrammingError):
-            raise
         except (exc.DBAPIError, exc.TimeoutError, sqlite3.DatabaseError) as error:
+            is_bug = isinstance(error, exc.IntegrityError | exc.ProgrammingError)
+            if is_bug and "permission denied" not in str(error):
+                raise
             raise self._explain(getattr(error, "orig", error)) from error
 
     def _begin(self, connection: Connection, durable: bool) -> None:
         if self.is_postgres:
-            connection.exec_driver_sql("BEGIN")
-            if not durable:
-                connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
+            hasty = "" if durable else "; SET LOCAL synchronous_commit = off"
+            connection.exec_driver_sql(_BEGIN_WRITING + hasty)
             return
         driver: Any = connection.connection.driver_connection
         driver.execute("PRAGMA synchronous = FULL" if durable else "PRAGMA synchronous = NORMAL")
         driver.execute("BEGIN IMMEDIATE")
 
-    def _end(self, connection: Connection, verb: str) -> None:
-        if verb == "ROLLBACK" and connection.invalidated:
-            return
-        if self.is_postgres:
-            connection.exec_driver_sql(verb)
+    def _commit(self, connection: Connection) -> None:
+        driver: Any = connection.connection.driver_connection
+        if not self.is_postgres:
+            driver.execute("COMMIT")
+        elif driver.info.transaction_status.name == "INERROR":
+            # PostgreSQL would answer COMMIT by rolling back, and report no error.
+            raise StoreError("A statement of this transaction failed, so nothing was saved.")
+        else:
+            connection.exec_driver_sql("COMMIT")
+
+    def _undo(self, connection: Connection, *statements: str) -> None:
+        if connection.invalidated:
             return
         driver: Any = connection.connection.driver_connection
         # SQLite rolls back by itself when the disk is full.
-        if verb == "COMMIT" or driver.in_transaction:
-            driver.execute(verb)
+        if self.is_postgres or driver.in_transaction:
+            for statement in statements:
+                connection.exec_driver_sql(statement)
 
     def _lock_space(self, connection: Connection, space: str | None) -> None:
         if self.is_postgres and space is not None:
@@ -208,16 +253,19 @@ class Database:
         cause = clip(redact(str(error)).strip().partition("\n")[0], 300)
         cures = {
             "full": "Free some space; nothing that was saved is lost.",
+            "no space": "Free some space; nothing that was saved is lost.",
             "disk i/o": "Check the disk and its free space.",
             "malformed": "The file is damaged: restore a backup, and keep this file.",
             "not a database": "Name another file, or restore a backup.",
             "locked": "Another program has held it for too long.",
             "readonly": "Check the permissions of the file and its folder.",
             "unable to open": "Check the path and its permissions.",
+            "permission denied": "Grant the database's user that right.",
             "connection": "Check that the server is up, and the URL.",
         }
         cure = next((cure for sign, cure in cures.items() if sign in cause.lower()), "")
-        return StoreError(f"The store {self.location} failed: {cause}. {cure}".strip())
+        kind = DamagedStoreError if "restore a backup" in cure else StoreError
+        return kind(f"The store {self.location} failed: {cause}. {cure}".strip())
 
 
 def _postgres_engine(store: str) -> Engine:
@@ -233,7 +281,8 @@ def _postgres_engine(store: str) -> Engine:
         pool_size=10,
         max_overflow=10,
         pool_pre_ping=True,
-        connect_args={"connect_timeout": 10},
+        # A prepared statement soon gets one plan for all spaces, whatever their size.
+        connect_args={"prepare_threshold": None, **_NETWORK_LIMITS, **url.query},
         json_serializer=_to_json,
         hide_parameters=True,
     )

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
+from pathlib import Path
 from typing import Any, Literal
 
 from sqlalchemy import Executable, case
@@ -24,7 +25,9 @@ Needs = Literal["nothing", "chat", "embedder"]
 
 MAX_FAILURES = 5
 LEASE_SECONDS = 20.0
+UNLEASED = {"holder": None, "lease_until": 0}
 _FIRST_BACK_OFF_SECONDS = 5.0
+_IDENTIFY_A_HOLD = ("space", "id", "holder", "lease_until")
 
 
 class LeaseLostError(Exception):
@@ -121,7 +124,7 @@ def _job(row: AnyRow) -> Job:
     return Job(
         row.id,
         row.name,
-        "failed" if row.failures >= MAX_FAILURES else "running" if running else "waiting",
+        "running" if running else "failed" if row.failures >= MAX_FAILURES else "waiting",
         row.needs,
         row.scheduled,
         row.failures,
@@ -135,7 +138,8 @@ class Lease:
 
     def __init__(self, db: Database, row: AnyRow, holder: str) -> None:
         self.space: str = row.space
-        self.id: str = row.id
+        self.id: str = f"{row.space} {row.id}"
+        """Unlike the job's own id, this tells it from the same job of another space."""
         self.name: str = row.name
         self.payload: dict[str, Any] = row.payload
         self.scope: str | None = row.scope
@@ -180,7 +184,7 @@ class Lease:
         )
 
     def _release(self, **values: Any) -> None:
-        self._rows.update_where(*self._held, holder=None, lease_until=0, **values)
+        self._rows.update_where(*self._held, **UNLEASED, **values)
 
 
 def lease_next(
@@ -202,27 +206,36 @@ def lease_next(
         jobs.c.name.in_(list(names)),
         jobs.c.needs.in_(list(needs)),
         jobs.c.failures < MAX_FAILURES,
-        jobs.c.id.not_in(list(skip)),
+        (jobs.c.space + " " + jobs.c.id).not_in(list(skip)),
         due | ~jobs.c.scheduled if at_once else due,
         *([] if space is None else [jobs.c.space == space]),
     ]
     for row in db.rows(jobs.select().where(*servable).order_by(jobs.c.run_at).limit(50)):
         if row.holder and row.lease_until > now and not _has_died(row.holder):
             continue
-        holder = f"{socket.gethostname()} {os.getpid()} {new_id()}"
-        as_seen = (jobs.c.space == row.space, jobs.c.id == row.id, jobs.c.holder == row.holder)
-        take = jobs.update().where(*as_seen, *servable)
-        take = take.values(holder=holder, lease_until=now + LEASE_SECONDS).returning(jobs)
+        holder = f"{_machine()} {os.getpid()} {new_id()}"
+        as_seen = [jobs.c[name] == getattr(row, name) for name in _IDENTIFY_A_HOLD]
+        take = jobs.update().where(*as_seen, *servable).returning(jobs)
+        take = take.values(holder=holder, lease_until=time.time() + LEASE_SECONDS)
+        if row.holder:
+            # Or a job that crashes its process would go on to crash every worker, for ever.
+            take = take.values(failures=row.failures + 1, cause="Its worker ended while it ran.")
         with db.write(durable=False):
             if (taken := db.first(take)) is not None:
                 return Lease(db, taken, holder)
     return None
 
 
+def _machine() -> str:
+    """Where a process id has one meaning. Containers may share a host name, but not their ids."""
+    namespace = Path("/proc/self/ns/pid")
+    return f"{socket.gethostname()}/{namespace.stat().st_ino if namespace.exists() else 0}"
+
+
 def _has_died(holder: str) -> bool:
     """Spares the wait for a lease to run out. A wrong guess is safe: only one holder commits."""
     host, process, _ = holder.rsplit(" ", 2)
-    if os.name != "posix" or host != socket.gethostname():
+    if os.name != "posix" or host != _machine():
         return False
     try:
         os.kill(int(process), 0)

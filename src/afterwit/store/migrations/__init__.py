@@ -7,6 +7,7 @@ from sqlalchemy import Connection, inspect, text
 
 from afterwit.errors import StoreError
 from afterwit.store.database import Database
+from afterwit.store.index import postgres_schema
 from afterwit.store.tables import schema
 
 if TYPE_CHECKING:
@@ -32,6 +33,12 @@ def bring_up_to_date(db: Database) -> None:
             command.upgrade(alembic_config(connection), REVISION)
 
 
+def is_a_store(db: Database) -> bool:
+    """Whether Afterwit has ever set this database up."""
+    with db.read() as connection:
+        return _stored_revision(connection) is not None
+
+
 def alembic_config(connection: Connection) -> "Config":
     from alembic.config import Config
 
@@ -53,5 +60,7 @@ def _create(connection: Connection, location: str) -> None:
             "Name a store of its own."
         )
     schema().create_all(connection, checkfirst=False)
+    if connection.dialect.name == "postgresql":
+        postgres_schema.create(connection)
     connection.execute(text(f"CREATE TABLE {VERSION_TABLE} (version_num VARCHAR(32) PRIMARY KEY)"))
     connection.execute(text(f"INSERT INTO {VERSION_TABLE} VALUES (:head)"), {"head": REVISION})
