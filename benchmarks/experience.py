@@ -2,12 +2,14 @@
 
 import argparse
 import random
+import warnings
 from dataclasses import replace
 from datetime import timedelta
 from statistics import fmean
 
 from afterwit import Learner
 from afterwit.learning.learner import space_of
+from afterwit.text.tokens import estimate_tokens
 from benchmarks import intents
 from benchmarks.common import table
 from benchmarks.local_model import practise
@@ -80,11 +82,26 @@ def ranking_rows(data):
         yield [data, ", ".join(map(str, weights)), f"{fmean(steady):.3f}", f"{fmean(drifting):.3f}"]
 
 
+def budget_row(pinned):
+    """The largest guidance over 200 recalls, with 10,000 lessons stored."""
+    stream = intents.load("banking77", shuffle=0)
+    settings = {"seed": 0}
+    with Learner(":memory:", embedder="none", settings=settings, background=False) as learner:
+        for number, (text, label) in enumerate(stream[:10_000]):
+            learner.teach(f'Case {number}: for "{text}", answer {label}.', pinned=pinned)
+        with warnings.catch_warnings(action="ignore"):
+            episodes = [
+                learner.recall(text) for text, _ in intents.load("banking77", "test", 0)[:200]
+            ]
+    largest = max(estimate_tokens(episode.context) for episode in episodes)
+    return ["pinned" if pinned else "on trial", largest, bool(episodes[0].warnings)]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", nargs="*", default=["banking77", "hwu64"])
     parser.add_argument("--shuffles", type=int, default=5)
-    parser.add_argument("--only", choices=["stream", "culling", "ranking"])
+    parser.add_argument("--only", choices=["stream", "culling", "ranking", "budget"])
     options = parser.parse_args()
     if options.only in (None, "stream"):
         rows = (stream_row(data, options.shuffles) for data in options.data)
@@ -94,6 +111,10 @@ def main():
     if options.only in (None, "ranking"):
         rows = (row for data in options.data for row in ranking_rows(data))
         table(["data", "similarity, recency, quality", "steady", "with drift"], rows)
+    if options.only in (None, "budget"):
+        table(
+            ["10,000 lessons", "most tokens of guidance", "warned"], map(budget_row, (False, True))
+        )
 
 
 if __name__ == "__main__":

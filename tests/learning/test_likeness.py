@@ -11,6 +11,7 @@ OPPOSED = [
     ("Use npm to install packages.", "Use pnpm to install packages."),
     ("Keep replies under 100 words.", "Keep replies under 50 words."),
     ("Escalate refund requests to a manager.", "Don't escalate refund requests to a manager."),
+    ("Increase the timeout for slow servers.", "Decrease the timeout for slow servers."),
     ("总是使用表情符号", "不要使用表情符号"),
     ("请用中文回答", "请用英文回答"),
 ]
@@ -39,6 +40,8 @@ def test_rules_for_other_cases_do_not_contradict(older, newer):
 def test_a_rewording_is_the_same_but_another_number_or_name_is_not():
     assert says_the_same("Please always cite your sources.", "Cite sources", None)
     assert says_the_same("Name the source of each claim.", "Cite a source for claims.", 0.9)
+    assert not says_the_same("Flag large orders.", "Flag small orders.", 0.99)
+    assert not says_the_same("Log valid input.", "Log invalid input.", 0.99)
     assert not says_the_same("Wait 5 seconds.", "Wait 50 seconds.", 0.99)
     assert not says_the_same("Send invoices to Anna.", "Send invoices to Hanna.", 0.99)
 

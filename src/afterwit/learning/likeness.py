@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 from afterwit.text.tokens import terms
 
-_REWORDED_COSINE = 0.84
+_REWORDED_COSINE = 0.82
 _CLAUSE = re.compile(
     r"[,;:!?()，；。！？]|\.(?!\S)|\b(?:but|because|when|if|unless)\b", re.IGNORECASE
 )
 _NEGATION = re.compile(
-    r"\b(?:never|not|no longer|no|cannot|without|avoid|stop|omit|skip|instead of|rather than|"
+    r"\b(?:never|not|no longer|no|cannot|without|avoid|stop|omit|skip|exclude|instead of|rather than|"
     r"\w+n['’]t|dont)\b|不要|不再|不用|不得|不能|从不|绝不|请勿|禁止|避免|而不是|别|不",
     re.IGNORECASE,
 )
@@ -49,6 +49,9 @@ npm pnpm yarn bun
 json yaml xml csv
 bullet|bullets paragraph|prose
 ascending descending
+euros dollars pounds
+before|prior after
+increase|raise decrease|reduce|lower
 enable disable
 allow|approve|accept forbid|deny|reject
 """
@@ -58,6 +61,13 @@ _OPTIONS = {
     for meaning in choices.split()
     for stem in terms(meaning.replace("|", " "))
 }
+# Opposites that name two cases, so that rules for each can stand side by side.
+_CASES = frozenset(
+    terms(
+        "over above under below first last high low early late large small old new open closed "
+        "internal external inside outside left right true false positive negative start end"
+    )
+)
 _LINE_OF = {meaning: line for line, meaning in _OPTIONS.values()}
 _SPECIFIC = re.compile(r"`[^`]+`|\b\w*[\d_]\w*\b|(?<=[a-z,] )[A-Z][A-Za-z]+|\w+[./]\w+", re.ASCII)
 
@@ -95,8 +105,12 @@ def says_the_same(one: str, other: str, cosine: float | None) -> bool:
     if cosine is None or cosine < _REWORDED_COSINE or bool(first.forbids) != bool(second.forbids):
         return False
     opposed = (first.asks & second.forbids) | (first.forbids & second.asks)
-    options = [{word for word in stance.topic if word in _LINE_OF} for stance in (first, second)]
-    return not (opposed - (first.asks & second.asks)) and options[0] == options[1]
+    differing = first.topic ^ second.topic
+    prefixed = any(
+        prefix + word in differing for word in differing for prefix in ("un", "in", "dis")
+    )
+    telling = differing & (_CASES | _LINE_OF.keys())
+    return not (opposed - (first.asks & second.asks) or telling or prefixed)
 
 
 def keeps_to(lesson: str, comment: str) -> bool:
