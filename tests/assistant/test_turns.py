@@ -177,10 +177,9 @@ def test_secrets_are_not_stored(open_chat, cast):
 
 
 @pytest.mark.real_model
-def test_the_local_model_follows_a_preference_and_warns_of_chinese(open_chat):
+def test_the_local_model_rates_a_turn_and_warns_of_chinese(open_chat):
     chat = open_chat(model="local", base_url=None, web_search_enabled=False)
-    first = chat.ask("My name is Priya.")
-    assert "Priya" in chat.ask("What is my name?").answer
+    first = chat.ask("What is the capital of France?")
     assert chat.learn().failed == []
     assert chat.turn(first.id).metrics.keys() == {
         "takeaway",

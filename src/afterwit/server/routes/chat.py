@@ -1,12 +1,13 @@
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Depends, Query
 from fastapi.concurrency import run_in_threadpool
-from fastapi.sse import EventSourceResponse, format_sse_event
-from pydantic import Field, TypeAdapter
+from fastapi.sse import EventSourceResponse
+from pydantic import Field
 
 from afterwit.assistant import Assistant, Conversation, Turn
 from afterwit.assistant.service import FOLLOW_SECONDS
@@ -16,10 +17,6 @@ from afterwit.server.markdown import render_markdown
 from afterwit.server.routes.common import Body, Listing
 
 router = APIRouter(prefix="/api/chat", tags=["chat"])
-
-# Proxies drop a stream that is silent for long, as it is while a model thinks.
-_POLLS_BETWEEN_PINGS = 100
-_UNBUFFERED = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,9 +62,6 @@ class TurnFeedback(Body):
     rule: str | None = None
     comment: str | None = None
     correction: str | None = None
-
-
-_TURN = TypeAdapter(ShownTurn)
 
 
 @router.get("/options")
@@ -130,11 +124,19 @@ def get_turn(space: CurrentSpace, turn_id: str) -> ShownTurn:
 
 
 @router.get("/turns/{turn_id}/events", response_class=EventSourceResponse)
-def follow_turn(space: CurrentSpace, turn_id: str) -> EventSourceResponse:
+async def follow_turn(
+    space: CurrentSpace, turn: Annotated[ShownTurn, Depends(get_turn)]
+) -> AsyncIterable[ShownTurn]:
     """Server-sent events. Each is the whole turn, and the last has another status than
     `answering`. If the stream ends before that, ask again, of any server."""
-    assistant = Assistant(space)
-    return EventSourceResponse(_events(assistant, assistant.turn(turn_id)), headers=_UNBUFFERED)
+    assistant, last = Assistant(space), None
+    yield turn
+    # Asking again gives the client the error, with its status.
+    with suppress(AfterwitError):
+        while (last or turn).status == "answering":
+            await asyncio.sleep(FOLLOW_SECONDS)
+            if (now := await run_in_threadpool(assistant.turn, turn.id)) != last:
+                yield await run_in_threadpool(_shown, last := now)
 
 
 @router.post("/turns/{turn_id}/stop")
@@ -164,24 +166,3 @@ def undo_learned(space: CurrentSpace, turn_id: str, change_id: str) -> ShownTurn
 def _shown(turn: Turn) -> ShownTurn:
     links = {source.number: source.url for source in turn.sources}
     return ShownTurn(**vars(turn), html=render_markdown(turn.answer, links))
-
-
-async def _events(assistant: Assistant, first: Turn) -> AsyncIterator[bytes]:
-    """It waits without a thread, and so ends as soon as the client has gone."""
-
-    def poll(last: Turn | None) -> tuple[Turn, bytes]:
-        turn = first if last is None else assistant.turn(first.id)
-        if turn == last:
-            return turn, b""
-        return turn, format_sse_event(data_str=_TURN.dump_json(_shown(turn)).decode())
-
-    turn, quiet = None, 0
-    while turn is None or turn.status == "answering":
-        await asyncio.sleep(0 if turn is None else FOLLOW_SECONDS)
-        try:
-            turn, event = await run_in_threadpool(poll, turn)
-        except AfterwitError:
-            return  # asking again gives the client the error, with its status
-        quiet = 0 if event else quiet + 1
-        if quiet % _POLLS_BETWEEN_PINGS == 0:
-            yield event or format_sse_event(comment="ping")
