@@ -1,6 +1,7 @@
 """What every chat model offers, and a plain function as one."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -61,7 +62,9 @@ class ChatModel(Protocol):
 
 def message_text(message: Message) -> str:
     """The text of a message whose content may be a list of parts."""
-    content = message.get("content")
+    # A history may hold a client library's message objects.
+    is_mapping = isinstance(message, Mapping)
+    content = message.get("content") if is_mapping else getattr(message, "content", None)
     if isinstance(content, list):
         return "".join(
             str(part.get("text", ""))
@@ -99,7 +102,7 @@ class FunctionChat:
         temperature: float | None = None,
     ) -> Reply:
         try:
-            raw: object = self._function([dict(message) for message in messages])
+            raw: object = self._function([copy(message) for message in messages])
         except Exception as error:
             raise failure_of(error, "The model function") from error
         if not isinstance(raw, str):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from afterwit.errors import ModelError
 from afterwit.models import hub
 from afterwit.models.chat import failure_of
-from afterwit.models.endpoint import Endpoint
+from afterwit.models.endpoint import Endpoint, RefusedError, items
 
 Vectors = NDArray[np.float32]
 EmbedFunction = Callable[[list[str]], Any]
@@ -54,7 +54,9 @@ class LocalEmbedder:
         # One text a run: the quantised model scales by the batch, so a vector would depend on
         # its neighbours, and padding costs more than batching saves on a CPU.
         for text in texts:
-            ids = np.array([tokenizer.encode(text).ids], dtype=np.int64)
+            ids = np.array(
+                [tokenizer.encode(text.encode(errors="replace").decode()).ids], dtype=np.int64
+            )
             inputs = {
                 "input_ids": ids,
                 "attention_mask": np.ones_like(ids),
@@ -100,18 +102,27 @@ class RemoteEmbedder:
         self._endpoint, self._model_id = endpoint, model_id
         self.name = f"{endpoint.provider.name}/{model_id}"
         self.host = endpoint.host
+        self._batch = endpoint.provider.embedding_batch
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         rows: list[Any] = []
-        batch = self._endpoint.provider.embedding_batch
-        for start in range(0, len(texts), batch):
-            inputs = [text or " " for text in texts[start : start + batch]]
-            body = {"model": self._model_id, "input": inputs, "encoding_format": "float"}
-            data = self._endpoint.post("/embeddings", body).get("data") or []
-            rows += [
-                row.get("embedding") for row in sorted(data, key=lambda r: r.get("index") or 0)
-            ]
+        batch = self._batch
+        while inputs := [text or " " for text in texts[len(rows) : len(rows) + batch]]:
+            try:
+                rows += list(self._ask(inputs))
+            except RefusedError:
+                # Services differ in how many texts they take at once, and say so in no one way.
+                if (batch := len(inputs) // 2) == 0:
+                    raise
+        self._batch = min(self._batch, batch)
         return _unit_rows(rows, len(texts), self.name)
+
+    def _ask(self, inputs: list[str]) -> Vectors:
+        body = {"model": self._model_id, "input": inputs, "encoding_format": "float"}
+        data = items(self._endpoint.post("/embeddings", body), "data")
+        # Gemini leaves out an index of 0.
+        data.sort(key=lambda row: index if isinstance(index := row.get("index"), int) else 0)
+        return _unit_rows([row.get("embedding") for row in data], len(inputs), self.name)
 
     def understands(self, text: str) -> float:
         return 1.0

@@ -1,10 +1,13 @@
 """One OpenAI-compatible service, and what its failures mean."""
 
 import json
+import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
@@ -16,6 +19,8 @@ from afterwit.text.tokens import clip, one_line
 if TYPE_CHECKING:
     import openai
 
+_CONNECT_SECONDS = 10
+_LONGEST_WAIT_SECONDS = 86_400
 _client_lock = threading.Lock()
 
 
@@ -34,9 +39,12 @@ class Endpoint:
     _client: "openai.OpenAI | None" = None
 
     def __post_init__(self) -> None:
-        if not self.provider.base_url.startswith(("http://", "https://")):
+        if not _is_url(self.provider.base_url):
             url = redact(self.provider.base_url)
-            raise InputError(f"The base URL '{url}' must begin with http:// or https://.")
+            raise InputError(f"The base URL '{url}' must have the form https://host/path.")
+        self.key = self.key and self.key.strip()
+        if self.key and not (self.key.isascii() and self.key.isprintable()):
+            raise InputError(f"The key for {self._label} holds odd characters. Copy it again.")
 
     @property
     def host(self) -> str | None:
@@ -56,7 +64,10 @@ class Endpoint:
                     base_url=self.provider.base_url,
                     # With None the SDK would send OPENAI_API_KEY to this other service.
                     api_key=self.key or "none",
-                    timeout=self.timeout,
+                    timeout=httpx2.Timeout(
+                        self.timeout, connect=min(self.timeout, _CONNECT_SECONDS)
+                    ),
+                    default_headers=self._own_headers(),
                     max_retries=self.retries,
                     http_client=openai.DefaultHttpxClient(transport=transport, trust_env=not own),
                 )
@@ -68,7 +79,7 @@ class Endpoint:
 
     def post(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
         with self.failures():
-            answer = self.client.post(path, body=body, cast_to=object)
+            answer = self.client.post(path, content=_encoded(body), cast_to=object)
         return self.checked(answer)
 
     def events(self, path: str, body: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -77,7 +88,11 @@ class Endpoint:
 
         with self.failures():
             stream = self.client.post(
-                path, body=body, cast_to=object, stream=True, stream_cls=openai.Stream[object]
+                path,
+                content=_encoded(body),
+                cast_to=object,
+                stream=True,
+                stream_cls=openai.Stream[object],
             )
             with stream:
                 for event in stream:
@@ -87,14 +102,13 @@ class Endpoint:
         """Several providers report an error inside an answer with status 200."""
         if not isinstance(answer, dict):
             raise ModelError(f"{self._label} did not answer with JSON. Check its base URL.")
-        groq_error = (answer.get("x_groq") or {}).get("error")
+        groq_error = part(answer, "x_groq").get("error")
         if (
             error := answer.get("error")
             or groq_error
             or (answer.get("object") == "error" and answer)
         ):
-            code = error.get("code") if isinstance(error, dict) else None
-            raise self._failure(code if isinstance(code, int) else 500, error)
+            raise self._late_failure(error)
         return answer
 
     @contextmanager
@@ -105,9 +119,8 @@ class Endpoint:
         try:
             yield
         except openai.APIStatusError as error:
-            wait = error.response.headers.get("retry-after", "")
-            seconds = float(wait) if wait.replace(".", "", 1).isdigit() else None
-            raise self._failure(error.status_code, error.body, seconds) from None
+            wait = _retry_after(error.response.headers)
+            raise self._failure(error.status_code, error.body, wait) from None
         except (openai.APITimeoutError, httpx2.TimeoutException):
             raise ModelUnavailableError(
                 f"{self._label} did not answer within {self.timeout:g} s."
@@ -117,13 +130,30 @@ class Endpoint:
                 f"The connection to {self._label} failed. Check its address and that it is up."
             ) from None
         except openai.APIError as error:
-            raise self._failure(500, error.body or error.message) from None
-        except json.JSONDecodeError:
+            raise self._late_failure(error.body or error.message) from None
+        except (json.JSONDecodeError, UnicodeDecodeError, httpx2.DecodingError):
             raise ModelError(f"{self._label} sent broken JSON.") from None
 
     @property
     def _label(self) -> str:
         return f"{self.provider.name} ({self.host})"
+
+    def _own_headers(self) -> dict[str, Any]:
+        """The SDK adds headers from OPENAI_* variables, which are meant for OpenAI alone."""
+        import openai
+
+        if self.provider.name == "openai":
+            return {}
+        lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+        names = [line.partition(":")[0].strip() for line in lines if ":" in line]
+        left_out = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project", *names], openai.omit)
+        kept = {name: omit for name, omit in left_out.items() if name.lower() != "authorization"}
+        return {**kept, "Authorization": f"Bearer {self.key or 'none'}"}
+
+    def _late_failure(self, error: object) -> ModelError:
+        """One that came after status 200. Its own code, if a number, stands for the status."""
+        code = error.get("code") if isinstance(error, dict) else None
+        return self._failure(code if isinstance(code, int) else 500, error)
 
     def _failure(self, status: int, body: object, retry_after: float | None = None) -> ModelError:
         if isinstance(body, list) and body:
@@ -140,4 +170,47 @@ class Endpoint:
             return ModelError(f"{message} Check the model's name and the base URL.")
         if (status in {408, 409, 429} or status >= 500) and "insufficient_quota" not in str(body):
             return ModelUnavailableError(message, retry_after)
-        return RefusedError(message) if status in {400, 422} else ModelError(message)
+        return RefusedError(message) if status in {400, 413, 422} else ModelError(message)
+
+
+def part(answer: object, name: str) -> dict[str, Any]:
+    """The object under that name in a service's answer, or an empty one."""
+    found = answer.get(name) if isinstance(answer, dict) else None
+    return found if isinstance(found, dict) else {}
+
+
+def items(answer: dict[str, Any], name: str) -> list[dict[str, Any]]:
+    """The same for a list of objects."""
+    found = answer.get(name)
+    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
+
+
+def _is_url(text: str) -> bool:
+    try:
+        url = urlsplit(text)
+        has_host = bool(url.hostname) and url.port != 0
+    except ValueError:
+        return False
+    return url.scheme in {"http", "https"} and has_host and text.isprintable() and " " not in text
+
+
+def _encoded(body: dict[str, Any]) -> bytes:
+    """Half a surrogate pair, as in a text that was cut inside an emoji, becomes a "?"."""
+
+    def plain(value: Any) -> Any:
+        return value.model_dump(exclude_none=True) if hasattr(value, "model_dump") else str(value)
+
+    return json.dumps(body, ensure_ascii=False, default=plain).encode(errors="replace")
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    """Given in milliseconds, in seconds or as a date."""
+    for name, seconds_from in (
+        ("retry-after-ms", lambda text: float(text) / 1000),
+        ("retry-after", float),
+        ("retry-after", lambda text: parsedate_to_datetime(text).timestamp() - time.time()),
+    ):
+        with suppress(KeyError, ValueError):
+            if (seconds := float(seconds_from(headers[name]))) >= 0:
+                return min(seconds, _LONGEST_WAIT_SECONDS)
+    return None

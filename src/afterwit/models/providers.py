@@ -54,7 +54,7 @@ def load_providers(user_file: Path | None) -> dict[str, Provider]:
     path = user_file or user_config_path("afterwit") / "models.json"
     known_as = {alias: name for name, entry in table.items() for alias in entry.get("aliases", ())}
     for name, entry in (_read_user_table(path) if user_file or path.exists() else {}).items():
-        table.setdefault(known_as.get(name, name), {}).update(entry)
+        table.setdefault(known_as.get(name.lower(), name.lower()), {}).update(entry)
     providers = {}
     for name, entry in table.items():
         try:

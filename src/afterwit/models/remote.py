@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from afterwit.errors import ModelError, ModelUnavailableError
 from afterwit.models.chat import Message, Reply, Traits, estimate_prompt, message_text
-from afterwit.models.endpoint import Endpoint, RefusedError
+from afterwit.models.endpoint import Endpoint, RefusedError, items, part
 from afterwit.models.thinking import ThinkingFilter, without_thinking
 from afterwit.text.tokens import estimate_tokens
 
@@ -15,6 +15,8 @@ Result = TypeVar("Result")
 _PATH = "/chat/completions"
 # Thinking counts against the length limit, and a limit sized for the answer would leave it empty.
 _THINKING_TOKENS = 3000
+_CUT_OFF = {"length", "model_length", "max_tokens", "content_filter"}
+_BROKEN_OFF = {"error", "insufficient_system_resource"}
 
 
 class RemoteChat:
@@ -23,7 +25,7 @@ class RemoteChat:
         """Gives the service; for a local model, the first call starts it."""
         self.model_id = model_id
         self.traits = traits
-        self._refused: set[str] = set()
+        self._refused: frozenset[str] = frozenset()
 
     def complete(
         self,
@@ -34,14 +36,17 @@ class RemoteChat:
         temperature: float | None = None,
     ) -> Reply:
         answer = self._adapting(
-            lambda: self._body(messages, max_tokens, temperature) | self._format(schema),
+            lambda refused: (
+                self._body(messages, max_tokens, temperature, refused)
+                | self._format(schema, refused)
+            ),
             lambda body: self.endpoint().post(_PATH, body),
         )
-        if not answer.get("choices"):
+        if not (choices := items(answer, "choices")):
             raise ModelError(f"{self.traits.name} answered with no choices.")
-        choice = answer["choices"][0]
-        text = message_text(choice.get("message") or {})
-        return _reply(messages, text, choice.get("finish_reason"), answer.get("usage"))
+        choice = self.endpoint().checked(choices[0])
+        text, finish = _said(part(choice, "message")), str(choice.get("finish_reason"))
+        return self._reply(messages, text, finish, part(answer, "usage"))
 
     def stream(
         self,
@@ -50,9 +55,9 @@ class RemoteChat:
         max_tokens: int | None = None,
         temperature: float | None = None,
     ) -> Generator[str | Reply, None, None]:
-        def body() -> dict[str, Any]:
-            body = self._body(messages, max_tokens, temperature) | {"stream": True}
-            if self.endpoint().provider.stream_usage and "stream_options" not in self._refused:
+        def body(refused: frozenset[str]) -> dict[str, Any]:
+            body = self._body(messages, max_tokens, temperature, refused) | {"stream": True}
+            if self.endpoint().provider.stream_usage and "stream_options" not in refused:
                 body["stream_options"] = {"include_usage": True}
             return body
 
@@ -61,13 +66,16 @@ class RemoteChat:
             return next(events, {}), events
 
         first, events = self._adapting(body, begin)
-        text, finish, usage, thinking = "", None, None, ThinkingFilter()
+        text, finish, thinking = "", None, ThinkingFilter()
+        usage: dict[str, Any] = {}
         try:
             for event in chain([first], events):
-                usage = event.get("usage") or (event.get("x_groq") or {}).get("usage") or usage
-                for choice in (event.get("choices") or [])[:1]:
+                usage = part(event, "usage") or part(part(event, "x_groq"), "usage") or usage
+                if text and part(event, "usage") and not event.get("choices"):
+                    finish = finish or "stop"  # the closing count of tokens ends an answer too
+                for choice in items(event, "choices")[:1]:
                     finish = choice.get("finish_reason") or finish
-                    piece = message_text(choice.get("delta") or {})
+                    piece = _said(part(choice, "delta"))
                     text += piece
                     if shown := thinking.feed(piece):
                         yield shown
@@ -75,46 +83,69 @@ class RemoteChat:
             events.close()
         if rest := thinking.rest():
             yield rest
-        if finish in {None, "error"}:
+        yield self._reply(messages, text, str(finish or "error"), usage)
+
+    def _reply(
+        self, messages: Sequence[Message], raw: str, finish: str, usage: dict[str, Any]
+    ) -> Reply:
+        if finish in _BROKEN_OFF:
             raise ModelUnavailableError(f"{self.traits.name} stopped in the middle of its answer.")
-        yield _reply(messages, text, finish, usage)
+        text, unfinished = without_thinking(raw)
+        counts = {name: count for name, count in usage.items() if isinstance(count, int)}
+        return Reply(
+            text,
+            counts.get("prompt_tokens") or estimate_prompt(messages),
+            counts.get("completion_tokens") or estimate_tokens(raw),
+            cut_off=unfinished or finish in _CUT_OFF,
+        )
 
     def _body(
-        self, messages: Sequence[Message], max_tokens: int | None, temperature: float | None
+        self,
+        messages: Sequence[Message],
+        max_tokens: int | None,
+        temperature: float | None,
+        refused: frozenset[str],
     ) -> dict[str, Any]:
         provider = self.endpoint().provider
         body: dict[str, Any] = {"model": self.model_id, "messages": list(messages)}
-        if temperature is not None and "temperature" not in self._refused:
+        if temperature is not None and "temperature" not in refused:
             body["temperature"] = temperature
         if self.traits.tiny:
             body["max_tokens"] = max_tokens or 512  # a tiny model can repeat itself for ever
         elif max_tokens is not None:
             fields = (provider.length_field, "max_completion_tokens", "max_tokens")
-            if field := next((name for name in fields if name not in self._refused), None):
+            if field := next((name for name in fields if name not in refused), None):
                 body[field] = max_tokens + _THINKING_TOKENS
         return body
 
-    def _format(self, schema: dict[str, Any] | None) -> dict[str, Any]:
-        if schema is None or self.traits.structured == "none" or "json_object" in self._refused:
+    def _format(self, schema: dict[str, Any] | None, refused: frozenset[str]) -> dict[str, Any]:
+        if schema is None or self.traits.structured == "none" or "json_object" in refused:
             return {}
-        if self.traits.structured == "object" or "json_schema" in self._refused:
+        if self.traits.structured == "object" or "json_schema" in refused:
             return {"response_format": {"type": "json_object"}}
         named = {"name": "reply", "schema": schema}
         return {"response_format": {"type": "json_schema", "json_schema": named}}
 
     def _adapting(
-        self, build: Callable[[], dict[str, Any]], send: Callable[[dict[str, Any]], Result]
+        self,
+        build: Callable[[frozenset[str]], dict[str, Any]],
+        send: Callable[[dict[str, Any]], Result],
     ) -> Result:
-        """Send; where the service refuses an optional field, leave it out from then on."""
+        """Send; where the service refuses an optional field, try without it. Only if that
+        works is it left out from then on: "too long" often names `max_tokens` too."""
+        refused = self._refused
         while True:
-            body = build()
+            body = build(refused)
             try:
-                return send(body)
+                result = send(body)
             except RefusedError as error:
-                refused = _refused_option(body, str(error).lower())
-                if refused is None:
+                option = _refused_option(body, str(error).lower())
+                if option is None or option in refused:
                     raise
-                self._refused.add(refused)
+                refused |= {option}
+            else:
+                self._refused |= refused
+                return result
 
 
 def _refused_option(body: dict[str, Any], complaint: str) -> str | None:
@@ -128,14 +159,5 @@ def _refused_option(body: dict[str, Any], complaint: str) -> str | None:
     return None
 
 
-def _reply(
-    messages: Sequence[Message], raw: str, finish: str | None, usage: dict[str, Any] | None
-) -> Reply:
-    text, unfinished = without_thinking(raw)
-    usage = usage or {}
-    return Reply(
-        text,
-        usage.get("prompt_tokens") or estimate_prompt(messages),
-        usage.get("completion_tokens") or estimate_tokens(raw),
-        cut_off=unfinished or finish == "length",
-    )
+def _said(message: Message) -> str:
+    return message_text(message) or str(message.get("refusal") or "")

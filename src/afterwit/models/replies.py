@@ -14,7 +14,7 @@ from afterwit.text.tokens import clip, one_line
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
-_START = re.compile(r"""\{\s*["}]|\[\s*[{\]]""")
+_START = re.compile(r"""\{\s*["}]|\[\s*[{\]"]|(?P<thinking>(?<!`)<think>)""")
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\[\]{}]', re.DOTALL)
 _STRING_OR_TRAILING_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+")|,(?=\s*[\]}])', re.DOTALL)
 
@@ -50,9 +50,28 @@ def finished_text(reply: Reply) -> str:
 
 
 def _json_values(text: str) -> Iterator[Any]:
+    """`[]` and `["a"]` come last: in the chat around a reply they are often not meant as one."""
+    unlikely = []
+    for candidate in _bracketed(text):
+        try:
+            value = json.loads(_STRING_OR_TRAILING_COMMA.sub(r"\1", candidate), strict=False)
+        except (ValueError, RecursionError):
+            continue
+        if value and (isinstance(value, dict) or isinstance(value[0], dict)):
+            yield value
+        else:
+            unlikely.append(value)
+    yield from unlikely
+
+
+def _bracketed(text: str) -> Iterator[str]:
     """Only outermost values: a whole object inside a cut-off one must not pass for the reply."""
     position = 0
     while start := _START.search(text, position):
+        if start["thinking"]:
+            if (position := text.find("</think>", start.end())) < 0:
+                raise ModelError("The model's reply was cut off inside its thinking.")
+            continue
         depth = 0
         for token in _STRING_OR_BRACKET.finditer(text, start.start()):
             depth += (token[0] in "[{") - (token[0] in "]}")
@@ -61,8 +80,4 @@ def _json_values(text: str) -> Iterator[Any]:
                 break
         else:
             raise ModelError("The model's reply was cut off inside its JSON.")
-        candidate = _STRING_OR_TRAILING_COMMA.sub(r"\1", text[start.start() : position])
-        try:
-            yield json.loads(candidate, strict=False)
-        except (ValueError, RecursionError):
-            continue
+        yield text[start.start() : position]

@@ -5,7 +5,7 @@ import re
 _TAGS = ("think", "thinking", "reasoning")
 _OPENING = re.compile(rf"\s*<({'|'.join(_TAGS)})>", re.IGNORECASE)
 # Some chat templates write the opening tag themselves, so the reply holds only the closing one.
-_LONE_CLOSING = re.compile(r"</think>[ \t]*(?:\r?\n|(?=[{\[`]))")
+_LONE_CLOSING = re.compile(r"""(?<![`"'])</think>[ \t]*(?:\r?\n|(?=\{\s*["}]|\[|```))""")
 
 
 def without_thinking(raw: str) -> tuple[str, bool]:
@@ -25,12 +25,15 @@ class ThinkingFilter:
 
     def __init__(self) -> None:
         self._held: str | None = ""
+        self._thinking = False
 
     def feed(self, piece: str) -> str:
         if self._held is None:
             return piece
         self._held += piece
-        answer, _ = without_thinking(self._held)
+        if self._thinking and ">" not in piece:
+            return ""
+        answer, self._thinking = without_thinking(self._held)
         if any(f"<{tag}>".startswith(answer.lower()) for tag in _TAGS):
             return ""
         trailing_space = self._held[len(self._held.rstrip()) :]

@@ -18,6 +18,7 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _SAMPLE_BYTES = 200_000
+_WESTERN_MARKS = "\xa0«»“”‘’„…–—¿¡€£°"
 _NON_ASCII_RUN = re.compile(r"[^\x00-\x7f]+")
 
 
@@ -50,7 +51,8 @@ def decode(data: bytes, name: str = "The file") -> str:
         ) from None
     text = text.rstrip("\x00\x1a")
     if "\x00" in text:
-        raise InputError(f"{name} is not a text file. Save it as UTF-8 text.")
+        line = text.count("\n", 0, text.index("\x00")) + 1
+        raise InputError(f"{name}, line {line}: a NUL byte, so not a text file. Save it as UTF-8.")
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -72,7 +74,7 @@ def detect_encoding(data: bytes) -> str:
     if _reads_as_western(sample):
         return "cp1252"
     if _reads_as_chinese(sample):
-        return "gb18030"
+        return "cp949" if _reads_as_korean(sample) else "gb18030"
     from charset_normalizer import from_bytes
 
     guess = from_bytes(sample).best()
@@ -92,12 +94,27 @@ def _non_ascii_sample(data: bytes) -> bytes:
 # Statistical detectors guess wildly on short files, so the two common cases are tested first.
 def _reads_as_western(sample: bytes) -> bool:
     try:
-        runs = _NON_ASCII_RUN.findall(sample.decode("cp1252"))
+        text = sample.decode("cp1252")
     except UnicodeDecodeError:
         return False
-    if any(len(run) % 2 for run in runs) or not _reads_as_chinese(sample):
-        return sum(len(run) <= 2 for run in runs) >= 0.9 * len(runs)
-    return False
+    runs = list(_NON_ASCII_RUN.finditer(text))
+    if any(len(run[0]) % 2 for run in runs) or not _reads_as_chinese(sample):
+        return sum(len(run[0].strip(_WESTERN_MARKS)) <= 2 for run in runs) >= 0.9 * len(runs)
+    # Two accented letters in a row, as in "Größe" or "ação", are a Chinese character too.
+    return all(len(run[0]) == 2 and _is_in_a_word(run) for run in runs)
+
+
+def _is_in_a_word(run: re.Match[str]) -> bool:
+    around = run.string[max(run.start() - 1, 0) : run.end() + 1]
+    letters = "".join(filter(str.isalpha, around))
+    is_cased = letters[1:].islower() or (letters.isupper() and len(letters) == 4)
+    return run[0].isalpha() and len(letters) > 2 and is_cased and min(run[0]) >= "À"
+
+
+def _reads_as_korean(sample: bytes) -> bool:
+    """Korean syllables lie on the first half of the common Chinese characters, and only there."""
+    leads = b"".join(re.findall(rb"([\x81-\xfe]).", sample, re.DOTALL))
+    return sum(lead >= 0xB0 for lead in leads) >= 15 and max(leads) <= 0xC8
 
 
 def _reads_as_chinese(sample: bytes) -> bool:
@@ -106,7 +123,7 @@ def _reads_as_chinese(sample: bytes) -> bool:
     except UnicodeDecodeError:
         return False
     common = sum(
-        bool(character.encode("gb2312", "ignore"))
+        (character in "·—" or bool(character.encode("gb2312", "ignore")))
         and not unicodedata.name(character, "").startswith(("HIRAGANA", "KATAKANA"))
         for character in characters
     )

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from afterwit.text.decoding import MEGABYTE, read_text
 MAX_FILE_BYTES = 50 * MEGABYTE
 _DELIMITERS = ",\t;|"
 _HEADER_SEARCH_ROWS = 30
+_RULE = re.compile(r":?-{3,}:?")
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ def read_records(path: Path, wanted: Mapping[str, Sequence[str]]) -> list[Record
 
 
 def parse_records(text: str, name: str, wanted: Mapping[str, Sequence[str]]) -> list[Record]:
+    text = _unfenced(text)
     if not text.strip():
         raise InputError(f"{name} is empty.")
     suffix = Path(name).suffix.lower()
@@ -47,15 +50,16 @@ def parse_records(text: str, name: str, wanted: Mapping[str, Sequence[str]]) -> 
 def json_values(text: str, name: str) -> Iterator[tuple[str, Any]]:
     """Each item, with its place, of a JSON array or of values that follow one another (JSONL)."""
     decoder, next_value = json.JSONDecoder(strict=False), re.compile(r"\S")
-    position, line = 0, 1
+    text, position, line = _unfenced(text), 0, 1
     while found := next_value.search(text, position):
         line += text.count("\n", position, found.start())
         try:
             value, position = decoder.raw_decode(text, found.start())
         except json.JSONDecodeError as error:
-            raise InputError(
-                f"{name}, line {error.lineno}: not valid JSON ({error.msg})."
-            ) from None
+            # A JSON line that is cut short shows only where the next one begins.
+            next_line = text.find("\n{", found.start(), error.pos + 1) if found[0] == "{" else -1
+            at = text.count("\n", 0, next_line) + 1 if next_line >= 0 else error.lineno
+            raise InputError(f"{name}, line {at}: not valid JSON ({error.msg}).") from None
         except (RecursionError, ValueError):
             raise InputError(f"{name}, line {line}: the JSON is too deep or too large.") from None
         if isinstance(value, list):
@@ -65,20 +69,55 @@ def json_values(text: str, name: str) -> Iterator[tuple[str, Any]]:
         line += text.count("\n", found.start(), position)
 
 
+def _unfenced(text: str) -> str:
+    """Without a code fence around it, as copied from a chat. Lines keep their numbers."""
+    first, _, rest = text.lstrip().partition("\n")
+    if not re.fullmatch(r"```\w*\s*", first) or not rest.rstrip().endswith("\n```"):
+        return text
+    return "\n" * text.count("\n", 0, len(text) - len(rest)) + rest.rstrip().removesuffix("```")
+
+
 def _json_records(text: str, name: str, wanted: Mapping[str, Sequence[str]]) -> Iterator[Record]:
     items = list(json_values(text, name))
-    if len(items) == 1 and isinstance(wrapper := items[0][1], dict):
-        lists = [value for value in wrapper.values() if isinstance(value, list)]
-        if len(lists) == 1 and _find_columns(list(wrapper), wanted) is None:
-            items = [(f"{name}, item {number}", item) for number, item in enumerate(lists[0], 1)]
+    if len(items) == 1 and isinstance(whole := items[0][1], dict):
+        rows = _rows_inside(whole, name, wanted)
+        items = [(f"{name}, item {number}", row) for number, row in enumerate(rows, 1)] or items
+    header, columns = None, None
     for place, item in items:
         if not isinstance(item, dict):
             raise InputError(f"{place}: expected an object with named fields.")
-        columns = _find_columns(list(item), wanted)
+        if list(item) != header:
+            header = list(item)
+            columns = _find_columns(header, wanted)
         if columns is None:
             raise _missing_columns(place, list(item), wanted)
         values = list(item.values())
         yield Record(place, {field: _as_text(values[at]) for field, at in columns.items()})
+
+
+def _rows_inside(
+    whole: dict[str, Any], name: str, wanted: Mapping[str, Sequence[str]]
+) -> list[Any]:
+    """The rows of `{"data": [...]}`, or of one object of columns, as pandas writes by default."""
+    header, values = list(whole), list(whole.values())
+    if (columns := _find_columns(header, wanted)) is None:
+        lists = {key: rows for key, rows in whole.items() if _is_list_of_objects(rows)}
+        if len(lists) > 1:
+            raise InputError(f"{name} holds several lists of rows ({', '.join(lists)}). Keep one.")
+        return next(iter(lists.values()), [])
+    cells = {
+        header[at]: dict(enumerate(column)) if isinstance(column, list) else column
+        for at in columns.values()
+        if isinstance(column := values[at], list | dict)
+    }
+    if len(cells) < len(columns):
+        return []
+    keys = dict.fromkeys(key for column in cells.values() for key in column)
+    return [{title: column.get(key) for title, column in cells.items()} for key in keys]
+
+
+def _is_list_of_objects(value: Any) -> bool:
+    return isinstance(value, list) and any(isinstance(item, dict) for item in value)
 
 
 def _as_text(value: Any) -> str:
@@ -88,6 +127,8 @@ def _as_text(value: Any) -> str:
 
 
 def _table_records(text: str, name: str, wanted: Mapping[str, Sequence[str]]) -> Iterator[Record]:
+    # The module's own limit on a cell is far below ours on a file, and is set for the process.
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_FILE_BYTES))
     lines = io.StringIO(text).readlines()
     header_line, delimiter, header, columns = _find_header(lines, name, wanted)
     for at in columns.values():
@@ -96,7 +137,7 @@ def _table_records(text: str, name: str, wanted: Mapping[str, Sequence[str]]) ->
                 f"{name}, line {header_line}: two columns are named '{header[at]}'. Rename one."
             )
     for line, row in _rows(lines, header_line, delimiter, name):
-        if not any(row) or row == header:
+        if row == header or all(not cell or _RULE.fullmatch(cell) for cell in row):
             continue
         if any(row[len(header) :]):
             raise InputError(
@@ -125,8 +166,7 @@ def _rows(
             yield line, [cell.strip() for cell in row]
             line = skip + reader.line_num + 1
     except csv.Error as error:
-        cure = "Shorten the cell." if "limit" in str(error) else "Check the quotes in that row."
-        raise InputError(f"{name}, line {line}: {error}. {cure}") from None
+        raise InputError(f"{name}, line {line}: {error}. Check the quotes in that row.") from None
 
 
 def _quotes_balance(lines: list[str]) -> bool:
@@ -156,6 +196,7 @@ def _find_header(
     raise _missing_columns(f"{name}, line {widest[0]}", widest[1], wanted)
 
 
+@lru_cache(maxsize=1000)
 def _plain(column: str) -> str:
     return re.sub(r"[\W_]+", "", column).casefold()
 

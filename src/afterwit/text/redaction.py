@@ -1,6 +1,7 @@
 """Removes API keys, tokens and passwords from text before it is stored or sent on."""
 
 import re
+import string
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,8 +9,9 @@ MASK = "[REDACTED]"
 
 _KNOWN_SHAPES = re.compile(
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
-    r"(?:.*?-----END [A-Z ]{0,40}-----|[\sA-Za-z0-9+/=]*+|.*)"
-    r"|(?<![A-Za-z0-9])(?:"
+    r"(?:(?:(?!-----).)*+-----END [A-Z ]{0,40}-----|[\s\\A-Za-z0-9+/=]*+)"
+    # At the start of a word, or after an escape such as the \n of JSON or the %3D of a URL.
+    r"|(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9][0-9A-F]))(?:"
     r"(?:sk|xai|pplx|tgp_v1|afw)[-_](?=[\w-]{0,200}[0-9A-Z]|[a-z]{20})[A-Za-z0-9_-]{16,}"
     r"|[sr]k_(?:live|test)_[A-Za-z0-9]{10,}"
     r"|(?:gsk|hf|npm|whsec|r8|gh[pousr])_[A-Za-z0-9]{20,}"
@@ -24,42 +26,66 @@ _KNOWN_SHAPES = re.compile(
     re.DOTALL,
 )
 _SECRET_NAME = (
-    r"(?:pass(?:word|wd|phrase)|(?<![a-z])pwd|_pass|secret|token|credentials?"
+    r"(?:pass(?:word|wd|phrase)|(?<![a-z])pwd|_pass|secret|credentials?"
+    r"|(?<!page)(?<!page_)(?<!next)(?<!next_)(?<![be]os_)(?<!pad_)token"
     r"|(?:api|access|private|secret|account|signing|encryption)[ _-]?key|密码|密钥|口令|令牌)"
 )
-_VALUE = r"""(?P<value>"[^"\n]{1,500}"|'[^'\n]{1,500}'|[!#-%(-+\--:<-~][!#-%(-+\--:<-~]{0,2000})"""
+_CHARACTER = r"[!#-%(-+\--:<-~À-ɏ]"
+# A value goes on past "&", "," or ";", unless another field begins there.
+_VALUE = (
+    r"""(?P<value>"[^"\n]{1,500}"|'[^'\n]{1,500}'|"""
+    rf"{_CHARACTER}(?:{_CHARACTER}|[&,;](?={_CHARACTER})(?![\w ]{{1,40}}[=:])){{0,500}}+)"
+)
+# Each with a text that it needs, which is far quicker to look for.
 _AFTER_A_LABEL = tuple(
-    re.compile(pattern, re.IGNORECASE)
-    for pattern in (
-        r"://[^\s/:@]{0,200}:(?P<value>[^\s/]{1,200})@",
-        r"authorization[\"']?\s{0,3}[:=]\s{0,3}[\"']?(?:\w{1,10} )?(?P<value>[\w.~+/=-]{8,})",
-        r"\bbearer (?P<value>(?=[a-z]*+[0-9._-])[\w.~+/=-]{12,})",
-        r"(?:hooks\.slack\.com/services|/bot/v2/hook|/api/webhooks)/(?P<value>[\w/-]{10,})",
-        r"\bcurl\b[^\n]{0,300}? (?:-u|--user) [\"']?[^\s:]{1,100}:(?P<value>[^\s\"']+)",
-        r"\bmysql(?:dump)?\b[^\n]{0,200}? -p(?P<value>\S+)",
-        rf"--[\w-]{{0,30}}?{_SECRET_NAME} (?!-){_VALUE}",
+    (hint, re.compile(pattern, re.IGNORECASE))
+    for hint, pattern in (
+        ("://", r"://[^\s/:@]{0,200}:(?P<value>[^\s/]{1,200})@"),
+        (
+            "authorization",
+            r"authorization[\"']?\s{0,3}[:=]\s{0,3}[\"']?(?:\w{1,10} )?"
+            r"(?P<value>(?!(?-i:[A-Z]?[a-z]+)\b)[\w.~+/=-]{8,})",
+        ),
+        ("bearer", r"\bbearer (?P<value>(?=[a-z]*+(?:[0-9_]|[.-][\w.-]*[0-9]))[\w.~+/=-]{12,})"),
+        ("cookie", r"\bcookie[\"']?: ?[\"']?(?P<value>[\w.-]{1,100}=[^\n\"']{8,})"),
+        (
+            "hook",
+            r"(?:hooks\.slack\.com/services|/bot/v2/hook|/api/webhooks)/(?P<value>[\w/-]{10,})",
+        ),
+        ("=", r"[?&](?:key|sig|(?:x-amz-)?signature)=(?P<value>[\w%+/=-]{20,})"),
+        ("_key", r"_key[\"']? ?[=:] ?[\"']?(?P<value>(?=[a-z]*+[0-9])[a-z0-9]{24}[\w/+=-]*)"),
+        ("curl", r"\bcurl\b[^\n]{0,300}? (?:-u|--user) [\"']?[^\s:]{1,100}:(?P<value>[^\s\"']+)"),
+        ("mysql", r"\bmysql(?:dump)?\b[^\n]{0,200}? -p(?P<value>\S+)"),
     )
 )
 _NAMED = re.compile(
-    rf"(?P<name>{_SECRET_NAME})\\?[\"']?"
-    r"(?P<link>[ \t]{0,3}(?:=>|=(?!=)|:|：)[ \t]{0,3}| (?:is|was|to):? |是|为| )"
+    rf"(?P<name>{_SECRET_NAME})\\?[\"'*`]{{0,2}}"
+    r"(?P<link>[ \t]{0,3}(?:=>|:=|=(?!=)|:(?:\*\*(?= ))?|：)[ \t]{0,3}"
+    r"| (?:(?:for|of|on) (?:\S{1,60} ){1,3}?)?(?:is|was)(?: now)?:? | to |是[:：]?|为| )"
     rf"\\?{_VALUE}",
     re.IGNORECASE,
 )
-_SECRET_FIELD = re.compile(rf"(?:{_SECRET_NAME}|authorization)$", re.IGNORECASE)
+_SECRET_FIELD = re.compile(rf"(?:{_SECRET_NAME}|authorization|cookie)$", re.IGNORECASE)
+_PASSWORD = re.compile("pass|pwd|密码|口令", re.IGNORECASE)
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _NOT_A_VALUE = re.compile(
-    r"none|null|true|false|required|missing|invalid|expired|incorrect|undefined|str|\*+|[$<{].*",
-    re.IGNORECASE,
+    r"(?i:none|null|true|false|required|missing|invalid|expired|incorrect|undefined|str(?:ing)?)"
+    r"|\*+|\.+|\$[A-Z_][A-Z0-9_]*|\$[a-z][A-Za-z_]*|(?:\$[{(]|[<{]|%[s(]|\[REDACTED).*"
 )
+_CALL_OR_ATTRIBUTE = re.compile(
+    r"[A-Za-z_][A-Za-z_.]*+(?:[(\[][^()\[\]]*+[)\]][\w.]*+)*(?:[(\[][a-z_.,(]*+|(?<=[)\]]))"
+    r"|(?:self|cls|this|args|os|process|config|settings|request|req)\.[\w.]+"
+)
+_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z_.]*")
+_NAME_CHARACTERS = string.ascii_letters + string.digits + "_.-"
 
 
 def redact(text: str) -> str:
     """`text` with secrets masked, and without the characters that a database cannot hold."""
     text = _KNOWN_SHAPES.sub(MASK, _UNSTORABLE.sub("\ufffd", text))
     lowered = text.lower()
-    if any(hint in lowered for hint in ("/", "-", "authorization", "bearer")):
-        for pattern in _AFTER_A_LABEL:
+    for hint, pattern in _AFTER_A_LABEL:
+        if hint in lowered:
             text = pattern.sub(_mask_value, text)
     kept, copied, position = [], 0, 0
     while match := _NAMED.search(text, position):
@@ -68,7 +94,7 @@ def redact(text: str) -> str:
             copied = position = match.end()
         else:
             # What was taken for a value may itself be the next label.
-            position = match.start("value")
+            position = match.end("name")
     return "".join(kept) + text[copied:]
 
 
@@ -78,9 +104,7 @@ def redact_data(value: Any) -> Any:
         return redact(value)
     if isinstance(value, Mapping):
         return {
-            redact(str(name)): MASK
-            if isinstance(item, str) and _SECRET_FIELD.search(str(name))
-            else redact_data(item)
+            redact(str(name)): MASK if _is_secret_field(str(name), item) else redact_data(item)
             for name, item in value.items()
         }
     if isinstance(value, list | tuple):
@@ -92,30 +116,83 @@ def redact_data(value: Any) -> Any:
     return redact(str(value))
 
 
+def _is_secret_field(name: str, value: Any) -> bool:
+    field = _SECRET_FIELD.search(name[-40:])
+    if field is None or isinstance(value, bool):
+        return False
+    # A number under "token" is an index or a count; one under "password" is a password.
+    if isinstance(value, int):
+        return bool(_PASSWORD.search(field[0]))
+    return isinstance(value, str) and value != ""
+
+
 def _mask_value(match: re.Match[str]) -> str:
     value = match["value"]
     if MASK in value:
         return match[0]
-    quote = value[0] if value[0] in "\"'" else ""
+    quote = value[0] if value[0] in "\"'`" and value[0] == value[-1] else ""
+    closing = "" if quote else value[len(_without_closing(value)) :]
+    escape = "\\" if quote and value[-2:-1] == "\\" else ""
     before = match.string[match.start() : match.start("value")]
-    return before + quote + MASK + quote + match.string[match.end("value") : match.end()]
+    after = match.string[match.end("value") : match.end()]
+    return before + quote + MASK + escape + quote + closing + after
+
+
+def _without_closing(value: str) -> str:
+    """Without the full stop or the bracket of the text around it."""
+    value = value.rstrip(".:")
+    for opening, closing in ("()", "[]", "{}", "``"):
+        if opening not in value.rstrip(closing):
+            value = value.rstrip(closing)
+    return value
 
 
 def _is_secret(match: re.Match[str]) -> bool:
     """Tells "password: hunter2" from "my password is wrong" and "unexpected token: }"."""
-    name, link = match["name"].lower(), match["link"].strip()
+    name, link = match["name"].lower(), match["link"].strip(" \t*")
     quoted = match["value"][0] in "\"'"
-    value = match["value"].strip("\"'") if quoted else match["value"].rstrip(".!?:)")
+    value = match["value"].strip("\"'") if quoted else _without_closing(match["value"]).rstrip("!?")
     if len(value) < 3 or _NOT_A_VALUE.fullmatch(value) or (name == "pwd" and value[0] == "/"):
         return False
-    if link in {"=", "=>"}:
+    is_password = bool(_PASSWORD.search(name))
+    label = _label(match)
+    if not quoted and _is_code(match, label, value):
+        return False
+    if link in {"=", "=>", ":="}:
         return True
-    is_password = any(part in name for part in ("pass", "pwd", "密码", "口令"))
-    if not link:
+    if not link and label.startswith("--"):
+        return value[0] != "-" and (is_password or not value.isalpha() or len(value) >= 16)
+    if not link or link.count(" ") > 1:
         mixed = re.search(r"\d", value) and re.search(r"[A-Za-z]", value)
         return bool(mixed) and len(value) >= (6 if is_password else 16)
     stands_alone = match.string[match.end() : match.end() + 1] in {"", "\n", "\r", ",", ";"}
     if is_password and link in {":", "："} and stands_alone:
         return True
     is_word = not quoted and re.fullmatch(r"\(?[A-Za-z][a-z]*(?:['/-][a-z]+)*|[A-Z]+", value)
+    if is_word and len(value) >= 20 and value.isalpha():
+        return True
     return not is_word and len(value) >= (4 if is_password else 8)
+
+
+def _label(match: re.Match[str]) -> str:
+    """The whole name, such as "self.db_password" or "--api-key"."""
+    before = match.string[max(match.start() - 40, 0) : match.start()]
+    return before[len(before.rstrip(_NAME_CHARACTERS)) :] + match["name"]
+
+
+def _is_code(match: re.Match[str], label: str, value: str) -> bool:
+    """`token = next(tokens)` and `f(api_key=api_key)` name a secret without holding it."""
+    spaced = match["link"][0] in " \t"
+    if label.isupper() and not spaced:  # as in a shell or an .env file
+        return False
+    if _CALL_OR_ATTRIBUTE.fullmatch(value):
+        return True
+    if "=" not in match["link"] or not _VARIABLE.fullmatch(value):
+        return False
+    if spaced:
+        # "token" is an everyday name in code. Elsewhere, this may be a line of an INI file.
+        is_plain = label.lower().endswith("token") and not (len(value) >= 16 and value.isalpha())
+        return is_plain or label.startswith(("self.", "this.")) or label.endswith(value)
+    end = match.start("value") + len(value)
+    after = match.string[end : end + 1]
+    return after in {",", ")"} and value.rpartition(".")[2].strip("_") == label.strip("_")
