@@ -90,7 +90,7 @@ class Entry:
         told = (one_line(body) for name, body in self.sections if name != "metadata")
         return digest(self.written_id, self.title, self.field("logged"), *told)[:16]
 
-    @property
+    @cached_property
     def summary(self) -> str:
         paragraph = self.section("summary").partition("\n\n")[0].removeprefix("\\")
         lines = (line for line in self.body.splitlines() if not _FENCE.match(line))

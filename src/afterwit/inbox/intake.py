@@ -81,6 +81,11 @@ def take_in(
     return intake
 
 
+def end_cooldown(state: dict[str, Any], key: str) -> None:
+    state["keys"] = _remembered(state, 0)
+    state["keys"].get(key, {}).update(entered=0)
+
+
 def last_seen(workspace: Workspace) -> dict[str, float]:
     """When each key last occurred, also where the cooldown kept it out of the inbox."""
     return {key: seen["seen"] for key, seen in _remembered(workspace.state(STATE), 0).items()}

@@ -52,13 +52,15 @@ def with_learnings(text: str, entries: Sequence[Entry], likeness: "Likeness") ->
     standing = [one for one in parse(text) if one.field("source-key")]
     # Each is kept as a text of its own, so that the file is parsed and copied only once.
     learnings, merged = list(standing), 0
+    known = [Told.by(learning) for learning in standing]
     for entry in entries:
         told = Told.by(entry)
-        for at, learning in enumerate(learnings):
-            if likeness.same_error(told, Told.by(learning), is_correction=entry.is_correction):
-                learnings[at], merged = parse(_with_repeat(learning, entry))[0], merged + 1
+        for at, other in enumerate(known):
+            if likeness.same_error(told, other, is_correction=entry.is_correction):
+                learnings[at], merged = parse(_with_repeat(learnings[at], entry))[0], merged + 1
                 break
         else:
+            known.append(told)
             learnings += parse(_learning(entry))
     for old, new in reversed(list(zip(standing, learnings, strict=False))):
         text = text[: old.start] + new.raw + text[old.end :]

@@ -13,7 +13,7 @@ from afterwit.inbox.likeness import pattern_of
 from afterwit.inbox.workspace import Workspace
 from afterwit.store.database import AnyRow
 from afterwit.store.ids import digest
-from afterwit.store.rows import Rows
+from afterwit.store.rows import Rows, matching
 from afterwit.store.tables.inbox import inbox_entries, inbox_workspaces
 
 if TYPE_CHECKING:
@@ -29,26 +29,19 @@ class Ledger:
         """The oldest first."""
         return self._entries.newest(inbox_entries.c.scope == self._scope)[::-1]
 
-    def find(self, entry: Entry) -> AnyRow | None:
-        mine = (
-            inbox_entries.c.scope == self._scope,
-            inbox_entries.c.fingerprint == entry.fingerprint,
-        )
-        return next(iter(self._entries.newest(*mine)), None)
-
-    def note(self, entry: Entry, lesson_id: str | None = None) -> None:
+    def note(self, entry: Entry, **done: bool | str) -> None:
+        """`done` is that it was `learned`, or the `lesson_id` of its rule."""
+        this = matching(inbox_entries, scope=self._scope, fingerprint=entry.fingerprint)
         with self._space.db.write(self._space.name):
-            if (row := self.find(entry)) is None:
+            if not self._entries.update_where(*this, **done):
                 self._entries.add(
+                    **{"learned": False} | done,
                     scope=self._scope,
                     error_id=entry.id,
                     fingerprint=entry.fingerprint,
                     pattern=pattern_of(entry),
                     summary=inline(entry.summary),
-                    lesson_id=lesson_id,
                 )
-            elif lesson_id is not None:
-                self._entries.update(row.id, lesson_id=lesson_id)
 
     def token(self) -> str | None:
         """The name under which this space's state is kept in the workspace."""

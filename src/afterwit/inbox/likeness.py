@@ -1,7 +1,7 @@
 """Whether two entries tell of the same error. A wrong yes hides one, so these rules are strict."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from afterwit.inbox.entries import Entry
@@ -21,7 +21,7 @@ _FILLERS = frozenset(
     terms(
         "a an the is was were be been it its of to in on at for with while when during because as "
         "due and or again this that could can not no cannot t couldn fail failure error unable "
-        "found find missing unavailable exist does did out"
+        "i you me please found find missing unavailable exist does did out"
     )
 )
 
@@ -72,23 +72,23 @@ class Likeness:
         return float(first.vector @ second.vector)
 
 
-@cache
+@lru_cache(maxsize=8192)
 def _names(text: str) -> frozenset[str]:
     """Files, commands and numbers: an error that differs in these is another error."""
     return frozenset(name.casefold() for name in _NAME.findall(text))
 
 
-@cache
-def _words(text: str) -> frozenset[str]:
+@lru_cache(maxsize=8192)
+def telling_words(text: str) -> frozenset[str]:
     return frozenset(terms(text)) - _FILLERS
 
 
 def _overlap(one: str, other: str) -> float:
-    first, second = _words(one), _words(other)
+    first, second = telling_words(one), telling_words(other)
     return len(first & second) / max(len(first | second), 1)
 
 
 def _differ_in_one_word(one: str, other: str) -> bool:
     """As "staging" for "production", which embeddings take for a rewording."""
-    first, second = _words(one), _words(other)
+    first, second = telling_words(one), telling_words(other)
     return len(first - second) == len(second - first) == 1

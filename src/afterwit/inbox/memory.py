@@ -45,7 +45,7 @@ class Memory:
         def change(memory: str) -> str:
             nonlocal left_out
             self._follow_the_owner(memory, state)
-            wanted = self._wanted(state.hidden)
+            wanted = self._wanted(state.hidden, memory_file.texts(memory) - state.texts())
             fitting = _fitting(wanted, workspace.options.max_rules_characters)
             left_out = len(wanted) - len(fitting)
             # Saved first: should we die after the write, our own removals must not pass for theirs.
@@ -77,8 +77,8 @@ class Memory:
                     step = space.lessons.retire(row, reason)
                     space.lessons.log("retire", row, [step], author="person", reason=reason)
 
-    def _wanted(self, hidden: set[str]) -> dict[str, Shown]:
-        """The most important first."""
+    def _wanted(self, hidden: set[str], said: set[str]) -> dict[str, Shown]:
+        """The most important first. None repeats what the owner's own lines have `said`."""
         lessons = self._space.lessons
         sources = {row.lesson_id: row.error_id for row in self._ledger.entries() if row.lesson_id}
         rules = [
@@ -89,16 +89,14 @@ class Memory:
             if "source_err_id" in lesson.details or lesson.id in sources
         ]
         own = [rule.text for rule in rules if rule.scope]
-        return {
-            rule.id: Shown(
-                inline(rule.text, MAX_NOTE_CHARACTERS).lstrip("-*+ "),
-                inline(str(rule.details.get("source_err_id") or sources.get(rule.id))).replace(
-                    " ", ""
-                ),
-            )
-            for rule in sorted(rules, key=lambda rule: (rule.confidence, rule.id), reverse=True)
-            if rule.scope or not any(contradicts(text, rule.text) for text in own)
-        }
+        wanted = {}
+        for rule in sorted(rules, key=lambda rule: (rule.confidence, rule.id), reverse=True):
+            text = inline(rule.text, MAX_NOTE_CHARACTERS).lstrip("-*+ ")
+            is_overruled = not rule.scope and any(contradicts(mine, text) for mine in own)
+            if text not in said and not is_overruled:
+                source = str(rule.details.get("source_err_id") or sources.get(rule.id))
+                wanted[rule.id], said = Shown(text, inline(source).replace(" ", "")), {*said, text}
+        return wanted
 
 
 class _Shown:

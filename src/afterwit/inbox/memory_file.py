@@ -39,6 +39,10 @@ def by_hand(memory: str, shown: Mapping[str, Shown], ours: Collection[str]) -> d
     return changes
 
 
+def texts(memory: str) -> set[str]:
+    return {_read(line).text for line in files.lines_of(memory)}
+
+
 def labels(memory: str, ours: Collection[str]) -> set[str]:
     """The IDs that lines other than ours name as their source."""
     theirs = "".join(line for line in files.lines_of(memory) if _read(line).text not in ours)

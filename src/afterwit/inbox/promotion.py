@@ -78,7 +78,7 @@ class _Promotion:
         with self._space.db.write(self._space.name):
             for entry in pending:
                 if entry.priority != "low":
-                    rules.ledger.note(entry)
+                    rules.ledger.note(entry, learned=True)
         report.rules_left_out = self._memory.update(register=True)
         report.learnings_archived = learnings.rotate(workspace, self._month)
         self._reset(pending)
@@ -99,15 +99,18 @@ class _Promotion:
                 report.skipped_low += 1
                 continue
             row = indexed.get(entry.fingerprint)
-            if needs_learning := row is None and entry not in learned:
+            if needs_learning := not (row and row.learned) and entry not in learned:
                 to_learn.append(entry)
             is_alone = namesakes[entry.id] == 1 and not learned.has_namesake(entry)
-            has_rule = (row is not None and row.lesson_id) or (entry.id in labelled and is_alone)
+            has_rule = (row and row.lesson_id) or (entry.id in labelled and is_alone)
             if entry.priority != "medium" and not has_rule:
                 to_rule.append(entry)
             elif not needs_learning:
                 report.already_done += 1
-        report.pending, report.learned, report.promoted = len(pending), len(to_learn), len(to_rule)
+            elif row and row.lesson_id:  # a hook made its rule at once
+                report.promoted += 1
+        report.pending, report.learned = len(pending), len(to_learn)
+        report.promoted += len(to_rule)
         report.already_done += len(pending) - len(distinct)
         return pending, to_learn, to_rule
 

@@ -13,6 +13,7 @@ from afterwit.inbox.workspace import Workspace
 from afterwit.learning.lessons import ACTIVE, Lesson
 from afterwit.learning.likeness import contradicts
 from afterwit.learning.teaching import Draft
+from afterwit.learning.usage import Budget
 from afterwit.text.tokens import counted
 
 if TYPE_CHECKING:
@@ -21,12 +22,14 @@ if TYPE_CHECKING:
 AUTHOR = "inbox"
 _CONFIDENCE = {"correction": 0.9, "fix": 0.7, "model": 0.6, "general": 0.4}
 _MOST_RETURNS = 100
+_MODEL_CALLS = 40
 
 
 class Rules:
     def __init__(self, space: "Space", workspace: Workspace) -> None:
         self._space, self._workspace = space, workspace
         self.ledger, self.likeness = Ledger(space, workspace), Likeness(space)
+        self._budget = Budget(_MODEL_CALLS)
 
     def for_error(self, entry: Entry) -> list[Lesson]:
         """The rules that were made for earlier entries about this error, the newest first."""
@@ -46,11 +49,10 @@ class Rules:
         space, wording, earlier = self._space, own_wording(entry), self.for_error(entry)
         for lesson in earlier:
             if self._covers(lesson, wording):
-                self.ledger.note(entry, lesson.id)
+                self.ledger.note(entry, lesson_id=lesson.id)
                 return lesson, False
         if wording.basis == "general":
-            wording = model_wording(space, entry) or wording
-        details = {"source_err_id": entry.id, "entry": entry.fingerprint, "basis": wording.basis}
+            wording = model_wording(space, entry, self._budget) or wording
         draft = Draft(
             wording.text,
             AUTHOR,
@@ -60,16 +62,17 @@ class Rules:
             reason=f"From {entry.id}.",
             replaces=[one.id for one in earlier if _is_stopgap(one)],
             watcher=MEMORY_JOB,
-            details=details,
+            details={"source_err_id": entry.id, "basis": wording.basis},
         )
         draft = space.teaching.prepare(draft)
         with space.db.write(space.name):
+            before = {one.id for one in space.lessons.find(scope=draft.scope)}
             lesson = space.teaching.add(draft)
-            if is_new := lesson.details.get("entry") == entry.fingerprint:
+            if is_new := lesson.scope == draft.scope and lesson.id not in before:
                 self._apply(lesson, wording)
             elif entry.is_correction:
                 self._reinstate(lesson, wording)
-            self.ledger.note(entry, lesson.id)
+            self.ledger.note(entry, lesson_id=lesson.id)
         return space.lessons.get(lesson.id), is_new
 
     def note_returns(self, lesson: Lesson, times: Sequence[float]) -> Lesson | None:

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from afterwit.errors import AfterwitWarning, ModelError
+from afterwit.errors import AfterwitWarning, ModelError, ModelUnavailableError
 from afterwit.inbox.corrections import instruction_in
 from afterwit.inbox.detection import category_of, stated_fix
 from afterwit.inbox.entries import Entry
 from afterwit.inbox.findings import is_critical
 from afterwit.inbox.layout import inline
+from afterwit.learning.usage import Budget
 from afterwit.models.replies import ask_for
 from afterwit.text.redaction import redact
 
@@ -113,17 +114,20 @@ def own_wording(entry: Entry) -> Wording:
     return Wording(_about(entry, _general_advice(entry)), "general")
 
 
-def model_wording(space: "Space", entry: Entry) -> Wording | None:
+def model_wording(space: "Space", entry: Entry, budget: Budget) -> Wording | None:
     """None without a model, or when it fails: the promotion must go on."""
-    if (model := space.runtime.curator) is None:
+    if (model := space.runtime.curator) is None or not budget.left:
         return None
     room = 600 if model.traits.tiny else 3000
     at = max(entry.body.find(entry.summary[:40]) - room // 2, 0)
     error = f"{inline(entry.summary)}\n{redact(entry.body)[at : at + room]}".replace("</error", "")
     asked = [{"role": "user", "content": _QUESTION.format(error=error.strip())}]
     try:
+        budget.spend()
         rule = ask_for(space.chat("inbox", model), asked, _Rule, 400).rule
     except ModelError as cause:
+        if isinstance(cause, ModelUnavailableError):
+            budget.left = 0
         warnings.warn(f"{entry.id} gets a general rule. {cause}", AfterwitWarning, stacklevel=2)
         return None
     return Wording(_about(entry, rule), "model")

@@ -27,6 +27,7 @@ _SESSION_SECONDS = 7 * 86_400
 # With these, exit code 1 is an answer.
 _ASKS = re.compile(r"(?:^|[|;&] *)(?:e?grep|rg|diff|cmp|test|\[|which|command -v|pgrep) [^|;&]*$")
 _ONLY_LOOKS = re.compile(r"(?:ls|cat|head|tail|e?grep|rg|find|which|type|echo|pwd|man|stat)\b")
+_TEST_FAILED = re.compile(r"AssertionError|\b[1-9]\d* (?:failed|failing)\b|^(?:--- )?FAIL", re.M)
 _ASKS_FOR_HELP = re.compile(r" (?:--help|--version|-h)\b")
 
 
@@ -53,13 +54,17 @@ class Session:
         if json.dumps(notes) != before:
             files.replace(path, json.dumps(notes).encode())
 
-    def capture(self, finding: Finding) -> list[Entry]:
-        """Its entry, unless the cooldown holds that back."""
-        with self.workspace.inbox_lock():
-            state = self.workspace.state(intake.STATE)
-            added = intake.take_in(self.workspace, state, [finding], time.time()).added
-            self.workspace.save_state(intake.STATE, state)
-        return added
+    def capture(self, finding: Finding) -> Entry | None:
+        """The pending entry that stands for it. The cooldown may leave none."""
+        workspace = self.workspace
+        with workspace.inbox_lock():
+            state = workspace.state(intake.STATE)
+            if finding.category == "user_correction":
+                # The user may be going back to what they said earlier today, and must be heard.
+                intake.end_cooldown(state, finding.key)
+            intake.take_in(workspace, state, [finding], time.time())
+            workspace.save_state(intake.STATE, state)
+            return _pending(files.TextFile.read(workspace.errors).text, finding.key)
 
 
 def forget_old_sessions() -> None:
@@ -88,6 +93,13 @@ def on_failure(session: Session, event: dict[str, Any]) -> None:
         "\n".join([f"$ {command}" if command else what, *lines]),
         HOOK,
     )
+    if _TEST_FAILED.search(error):
+        # Red tests are part of the work: they recur until the code is mended, by no other command.
+        with session.notes("tests") as failing:
+            if finding.key not in failing:
+                session.capture(finding)
+                failing[finding.key] = True
+        return
     session.capture(finding)
     if command and "timed out" not in error.lower():
         with session.notes("failures") as failures:
@@ -114,20 +126,20 @@ def _note_what_worked(workspace: Workspace, key: str, failed: str, worked: str) 
     advice = f"Run `{clip(worked, _COMMAND_CHARACTERS)}` instead of `{clip(failed, 80)}`."
 
     def change(text: str) -> str:
-        for entry in reversed(parse(text)):
-            if (
-                entry.field("pattern-key") == key
-                and entry.is_pending
-                and not entry.section("resolution")
-            ):
-                section = f"### What Worked\n{layout.paragraph(advice)}\n\n"
-                at = entry.start + max(entry.raw.rfind("\n### Metadata") + 1, 0)
-                if at > entry.start:
-                    return text[:at] + section.replace("\n", files.newline_of(text)) + text[at:]
-        return text
+        entry = _pending(text, key)
+        if entry is None or entry.section("resolution") or "\n### Metadata" not in entry.raw:
+            return text
+        at = entry.start + entry.raw.rindex("\n### Metadata") + 1
+        section = f"### What Worked\n{layout.paragraph(advice)}\n\n"
+        return text[:at] + section.replace("\n", files.newline_of(text)) + text[at:]
 
     with workspace.inbox_lock():
         files.edit(workspace.errors, change)
+
+
+def _pending(inbox: str, key: str) -> Entry | None:
+    entries = (one for one in reversed(parse(inbox)) if one.field("pattern-key") == key)
+    return next((entry for entry in entries if entry.is_pending), None)
 
 
 def _is_variant(failed: str, worked: str) -> bool:

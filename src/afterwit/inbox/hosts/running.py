@@ -89,12 +89,12 @@ def _brief(session: claude_code.Session, event: dict[str, Any], choices: Choices
     from afterwit.inbox.corrections import spoken_correction
     from afterwit.learning.tags import without_guidance
 
-    workspace, corrections = session.workspace, []
+    workspace, correction = session.workspace, None
     prompt = without_guidance(claude_code.storable(event.get("prompt")))
     # The inbox comes first: it keeps the correction even if the store is down.
     if said := spoken_correction(prompt):
         with faults.logged(claude_code.HOOK):
-            corrections = session.capture(Finding("user_correction", said, "", claude_code.HOOK))
+            correction = session.capture(Finding("user_correction", said, "", claude_code.HOOK))
 
     from afterwit.inbox.hosts.briefing import briefing, hold
     from afterwit.inbox.memory import Memory
@@ -110,7 +110,7 @@ def _brief(session: claude_code.Session, event: dict[str, Any], choices: Choices
         # A correction may overturn a rule, so its own prompt is told none.
         context = "" if said else briefing(space, workspace, prompt, told)
         notes["told"] = sorted(told)
-        for correction in corrections:
+        if correction is not None:
             hold(space, workspace, correction)
     return context
 

@@ -1,6 +1,6 @@
 """The error inbox's tables."""
 
-from sqlalchemy import Column, Index, Text
+from sqlalchemy import Boolean, Column, Index, Text
 
 from afterwit.store.tables.base import space_table
 
@@ -12,7 +12,7 @@ inbox_workspaces = space_table(
     info={"exported": False},
 )
 
-# The entries that were learned.
+# The entries that were learned, or became a rule.
 inbox_entries = space_table(
     "inbox_entries",
     Column("scope", Text, nullable=False),
@@ -20,6 +20,7 @@ inbox_entries = space_table(
     Column("fingerprint", Text, nullable=False),
     Column("pattern", Text, nullable=False),
     Column("summary", Text, nullable=False),
+    Column("learned", Boolean, nullable=False),
     Column("lesson_id", Text),
     Index("ix_inbox_entries_scope", "space", "scope"),
 )
