@@ -21,7 +21,7 @@ from afterwit.learning.usage import HOUR
 LINK_SECONDS = DAY
 FAILURE_SECONDS = 900
 FAILURES_PER_NAME_AND_ADDRESS = 5
-FAILURES_PER_ADDRESS = 30
+FAILURES_PER_ADDRESS = 50
 FAILURES_PER_NAME = 100
 """High, so that a stranger at one address cannot lock someone out."""
 NEWCOMERS_PER_ADDRESS = 60

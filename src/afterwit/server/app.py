@@ -63,7 +63,6 @@ def create_app(runtime: Runtime) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         responses={"4XX": {"model": Failure, "description": "What is wrong, and the cure."}},
-        max_body_size=MAX_BODY_BYTES,
         telemetry={"tracing": False, "metrics": False, "logs": False},
         lifespan=_lifespan,
     )
@@ -72,11 +71,11 @@ def create_app(runtime: Runtime) -> FastAPI:
     app.add_middleware(Guard, settings=runtime.settings)
     handle_errors(app)
     for subject in _ROUTES:
-        app.include_router(subject.router)
+        app.include_router(subject.router, max_body_size=MAX_BODY_BYTES)
     names = ("routes.chat", "routes.books", "proxy", "mcp")
     for module in _optional(*(f"afterwit.server.{name}" for name in names)):  # type: ignore[no-untyped-call]
         if hasattr(module, "router"):
-            app.include_router(module.router)
+            app.include_router(module.router, max_body_size=MAX_BODY_BYTES)
 
     @app.get("/healthz", tags=["server"])
     def health() -> dict[str, str]:

@@ -6,12 +6,14 @@ from urllib.parse import urlsplit
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
+from starlette.middleware.body_limit import MAX_BODY_SIZE_SCOPE_KEY
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from afterwit.errors import StoreError
 from afterwit.server.access import READS, identify
-from afterwit.server.errors import failure
+from afterwit.server.errors import error_response, failure
 from afterwit.settings import Settings
 from afterwit.text.decoding import MEGABYTE
 
@@ -50,8 +52,11 @@ class Guard:
                 headers.setdefault("Cache-Control", "no-cache" if is_static else "no-store")
             await send(message)
 
-        refusal = await self._refusal(Request(scope))
-        await (refusal or self._app)(scope, receive, with_headers)
+        try:
+            refusal = await self._refusal(Request(scope))
+        except StoreError as error:
+            refusal = error_response(error)
+        await (refusal or self._app)(scope, receive, _explaining_413(scope, receive, with_headers))
 
     async def _refusal(self, request: Request) -> Response | None:
         headers = request.headers
@@ -84,6 +89,23 @@ class Guard:
         except ValueError:
             return any(fnmatchcase(name, allowed) for allowed in self._hosts)
         return True
+
+
+def _explaining_413(scope: Scope, receive: Receive, send: Send) -> Send:
+    """Starlette refuses a large body in plain text that names no limit."""
+    replaced = False
+
+    async def explaining(message: Message) -> None:
+        nonlocal replaced
+        limit = scope.get(MAX_BODY_SIZE_SCOPE_KEY, 0)
+        if message.get("status") == 413 and limit:
+            replaced = True
+            size = f"{limit // MEGABYTE} MB" if limit >= MEGABYTE else f"{limit // 1024} KB"
+            await failure(413, f"That is over the limit of {size}.")(scope, receive, send)
+        elif not replaced:
+            await send(message)
+
+    return explaining
 
 
 def _hostname(url: str) -> str:

@@ -10,10 +10,12 @@ import uvicorn
 from afterwit.accounts.people import OWNER_SPACE
 from afterwit.accounts.seeding import seed
 from afterwit.errors import AfterwitError, InputError
+from afterwit.learning import inputs
 from afterwit.learning.runtime import Runtime
 from afterwit.server.app import create_app
 from afterwit.server.lifecycle import running
 from afterwit.settings import Settings
+from afterwit.settings.server import BACKENDS
 
 log = logging.getLogger("afterwit")
 
@@ -23,6 +25,7 @@ _BACKLOG = 2048
 
 def serve(settings: Settings, tell: Callable[[str], None]) -> None:
     """Runs until SIGINT or SIGTERM. `tell` gets the lines that the operator must see."""
+    inputs.one_of(settings.storage_backend, BACKENDS, "STORAGE_BACKEND")
     with _listen(settings.host, settings.port) as listener, running(settings) as runtime:
         app = create_app(runtime)
         lessons, memories = seed(runtime.space(OWNER_SPACE))

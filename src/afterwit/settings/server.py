@@ -1,17 +1,27 @@
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, SecretStr
 
 from afterwit.settings.core import Count, Positive
 from afterwit.settings.section import Section, variable
 
+DEFAULT_PORT = 7860
+BACKENDS = ("SQLITE", "RAM", "HF_DATASET")
+
 
 def _upper(value: Any) -> Any:
     return value.strip().upper() if isinstance(value, str) else value
 
 
-Backend = Annotated[Literal["RAM", "SQLITE", "HF_DATASET"], BeforeValidator(_upper)]
+def _unless_a_link(port: Any) -> Any:
+    """Kubernetes sets AFTERWIT_PORT to tcp://… wherever a service is called afterwit."""
+    return DEFAULT_PORT if str(port).startswith("tcp://") else port
+
+
+# Only `serve` checks it: a program that uses the library may have a STORAGE_BACKEND of its own.
+Backend = Annotated[str, BeforeValidator(_upper)]
+Port = Annotated[int, Field(ge=0, le=65535), BeforeValidator(_unless_a_link)]
 Secret = Annotated[SecretStr, Field(min_length=32)]
 
 
@@ -20,9 +30,7 @@ class ServerSettings(Section):
 
     host: str = "127.0.0.1"
     """The address that the server listens on."""
-    port: int = Field(
-        default=7860, ge=0, le=65535, validation_alias=variable("AFTERWIT_PORT", "PORT")
-    )
+    port: Port = Field(default=DEFAULT_PORT, validation_alias=variable("PORT", "AFTERWIT_PORT"))
     """The port that it listens on."""
     public_url: Annotated[str, Field(pattern=r"^https?://[^/\s]+/?$")] | None = Field(
         default=None, validation_alias=variable("AFTERWIT_PUBLIC_URL", "RENDER_EXTERNAL_URL")

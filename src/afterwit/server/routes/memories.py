@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from afterwit.learning import memory_files
 from afterwit.learning.episodes import Episode
 from afterwit.learning.explanation import Piece, explain
-from afterwit.learning.forgetting import forget_episode, forget_episodes
+from afterwit.learning.forgetting import forget_episodes
 from afterwit.learning.grades import Feedback
 from afterwit.learning.lessons import Lesson
 from afterwit.server.access import CurrentSpace, EditableSpace
@@ -67,10 +67,12 @@ def list_memories(space: CurrentSpace, browsing: Browsing, kind: Kind = None) ->
 
 
 @router.delete("", status_code=204)
-def clear_memories(space: EditableSpace, kind: Kind = None, confirm: Confirm = False) -> None:
-    """With all that was learned from them."""
+def clear_memories(
+    space: EditableSpace, kind: Kind = None, forget_lessons: bool = False, confirm: Confirm = False
+) -> None:
+    """Each as if it were deleted."""
     common.confirmed(confirm)
-    forget_episodes(space, space.episodes.ids(kind=kind))
+    forget_episodes(space, space.episodes.ids(kind=kind), keep_lessons=not forget_lessons)
 
 
 @router.get("/file")
@@ -99,6 +101,6 @@ def read_memory(space: CurrentSpace, episode_id: str) -> MemoryInFull:
 
 
 @router.delete("/{episode_id}", status_code=204)
-def delete_memory(space: EditableSpace, episode_id: str) -> None:
-    """With all that was learned from it."""
-    forget_episode(space, episode_id)
+def delete_memory(space: EditableSpace, episode_id: str, forget_lessons: bool = False) -> None:
+    """With its examples, facts and grades. Its lessons stay, unless `forget_lessons` is set."""
+    forget_episodes(space, [space.episodes.get(episode_id).id], keep_lessons=not forget_lessons)

@@ -5,7 +5,7 @@ import { debounce, fill, h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { recountReview, setAddress, setTitle } from "../lib/router.js";
-import { ask, attempt, button, confirm, dialog, empty, field, iconButton, pageHeader, select, tabs, toast } from "../lib/ui.js";
+import { ask, attempt, button, dialog, empty, field, iconButton, pageHeader, select, tabs, toast } from "../lib/ui.js";
 
 const PAGE_SIZE = 50;
 const NAMES = {
@@ -16,7 +16,15 @@ const NAMES = {
   prompts: t("Prompts"),
 };
 
-/** The list at /api/<name>. `row(item)` gives an item's cells. The other options are texts. */
+/**
+ * The list at /api/<name>. Its options:
+ *   description, empty { icon, title, text, toChat }, add { label, action }
+ *   row(item)          an item's cells
+ *   onRead(reply)      called whenever the list was read
+ *   file               { accept, hint, asksKind }, for uploads
+ *   clearing           { question, warning }; `clearsEveryKind` where the filter does not narrow it
+ *   erasingChoices()   more fields for deleting and clearing, which are sent as the query
+ */
 export class Collection {
   filters = {};
   kinds = [];
@@ -78,11 +86,13 @@ export class Collection {
     await this.reload();
   }
 
-  async remove(item, question, warning = t("This cannot be undone.")) {
-    if (!(await confirm(question, warning))) return false;
-    await api.delete(`${this.path}/${item.id}`);
-    await this.changed(t("Deleted"));
-    return true;
+  /** Resolves to whether it was deleted. */
+  remove(item, question, warning = t("This cannot be undone.")) {
+    const erase = async (choices) => {
+      await api.delete(withQuery(`${this.path}/${item.id}`, choices));
+      await this.changed(t("Deleted"));
+    };
+    return ask(question, [h("p.muted", warning), this.erasingChoices?.()], erase, { submit: t("Delete"), danger: true });
   }
 
   deleteButton(item, question, warning) {
@@ -129,12 +139,12 @@ export class Collection {
   async #clear() {
     const { kind } = this.filters;
     const reach = kind && !this.clearsEveryKind && h("p", t("Only the kind “{kind}” is cleared.", { kind }));
-    const clear = async () => {
-      await api.delete(this.#ofKind("", { confirm: true }));
+    const clear = async (choices) => {
+      await api.delete(this.#ofKind("", { ...choices, confirm: true }));
       await this.changed(t("Cleared"));
     };
     const warning = h("p.muted", this.clearing.warning ?? t("This cannot be undone."));
-    await ask(this.clearing.question, [reach, warning], clear, { submit: t("Clear"), danger: true });
+    await ask(this.clearing.question, [reach, warning, this.erasingChoices?.()], clear, { submit: t("Clear"), danger: true });
   }
 
   #ofKind(suffix, query) {

@@ -12,13 +12,14 @@ const METRICS = {
   response_success_score: t("Success, by a model"),
   future_confidence_score: t("Confidence, by a model"),
 };
-const DELETING = [t("Delete this memory?"), t("The lessons, examples and facts that came from it are erased too.")];
+const DELETING = [t("Delete this memory?"), t("It leaves its conversation, and the examples and facts that came from it are erased too.")];
 
 export default async function (view, route) {
   const list = new Collection("memories", route, {
     description: t("Every past task with its answer, its feedback, and what was recalled for it."),
     file: { accept: ".json,.jsonl", hint: t("JSON or JSON lines with user_input, bot_response, timestamp and metrics. Up to 20 MB.") },
-    clearing: { question: t("Clear all memories?"), warning: t("The lessons, examples and facts that came from them are erased too, pinned ones included. This cannot be undone.") },
+    clearing: { question: t("Clear all memories?"), warning: t("They leave their conversations, and their grades, examples and facts are erased too. This cannot be undone.") },
+    erasingChoices: () => h("label.check", h("input", { type: "checkbox", name: "forget_lessons", value: "true" }), t("Also erase the lessons that were learned")),
     empty: { icon: "clock", title: t("No memories yet"), text: t("Each answer is kept here, so that the assistant can look back at it."), toChat: true },
     row: (memory) => [
       h(

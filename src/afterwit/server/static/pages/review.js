@@ -83,6 +83,6 @@ function card({ item, label, replaced, more, approve, approveAs, reject }, decid
     h("p.lead.text", { dir: "auto" }, item.text),
     replaced.map((text) => h(".quote.small", h("b", t("It would replace")), h("p.text.muted", { dir: "auto" }, text))),
     item.reason ? h("p.muted.small.text", fromServer(item.reason)) : null,
-    h(".row", h("span.grow.small", more && h("a", { href: more }, t("Where it came from"))), !session.demo && h(".buttons", buttons)),
+    h(".row", h("span.grow.small", more && h("a", { href: more }, t("Details"))), !session.demo && h(".buttons", buttons)),
   );
 }
