@@ -33,12 +33,14 @@ def free_port():
 
 
 class Server:
-    def __init__(self, *, durable=False):
+    def __init__(self, *, durable=False, **settings):
         self.port = free_port()
         self._folder = Path(tempfile.mkdtemp(prefix="afterwit-pg-"))
         # PostgreSQL refuses to run as root.
         self._user = "nobody" if os.geteuid() == 0 else None
-        self._options = f"-p {self.port} -h 127.0.0.1 -k '' -c fsync={'on' if durable else 'off'}"
+        settings["fsync"] = "on" if durable else "off"
+        chosen = " ".join(f"-c {name}={value}" for name, value in settings.items())
+        self._options = f"-p {self.port} -h 127.0.0.1 -k '' {chosen}"
 
     def __enter__(self):
         if self._user:

@@ -5,10 +5,9 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
-from importlib import import_module
+from contextlib import ExitStack, closing, contextmanager
 
-from afterwit import __version__
+from afterwit import __version__, accounts, assistant, inbox, tutor
 from afterwit.accounts.people import OWNER_SPACE
 from afterwit.learning.dataset_storage import kept_in_datasets
 from afterwit.learning.runtime import Runtime
@@ -26,9 +25,8 @@ def running(settings: Settings) -> Iterator[Runtime]:
         stack.enter_context(_exiting_on_sigterm())
         runtime = stack.enter_context(closing(Runtime(settings)))
         runtime.db.check_integrity()
-        for product in ("accounts", "assistant", "tutor", "inbox"):
-            with suppress(ImportError, AttributeError):
-                import_module(f"afterwit.{product}").install(runtime)
+        for product in (accounts, assistant, inbox, tutor):
+            product.install(runtime)
         if settings.storage_backend == "HF_DATASET":
             stack.enter_context(kept_in_datasets(runtime, OWNER_SPACE))
         log.info("Afterwit %s started on the store %s.", __version__, runtime.db.location)
