@@ -64,6 +64,14 @@ def prompt(task, system=PROMPT, pairs=()):
     return [{"role": role, "content": content} for role, content in everything]
 
 
+def with_memories(task, system, process):
+    """As in mem0's README; LangMem's guides list them in the system prompt too."""
+    memories = [text for text, _ in process.search(task)]
+    return prompt(
+        task, "\n- ".join([f"{system}\nUser Memories:", *memories]) if memories else system
+    )
+
+
 def without_memory(bench, stream, system):
     for task, expected in stream:
         yield bench.answer(prompt(task, system)) == expected
@@ -83,13 +91,11 @@ def with_afterwit(bench, stream, system, learner):
 
 
 def as_advised(bench, stream, system, peer):
-    """The peer's model extracts memories from each exchange; they go into the system prompt."""
+    """The peer's model extracts memories from each exchange."""
     seconds = 0
     with bench.opened(peer, with_model=True) as process:
         for task, expected in stream:
-            memories = [text for text, _ in process.search(task)]
-            listed = "\n- ".join(["\nUser Memories:", *memories]) if memories else ""
-            output = bench.answer(prompt(task, system + listed))
+            output = bench.answer(with_memories(task, system, process))
             yield output == expected
             if seconds > bench.seconds:
                 bench.spent["skipped"] += 1
@@ -102,6 +108,14 @@ def as_advised(bench, stream, system, peer):
                     print(f"{NAMES[peer]} failed to learn: {error}", file=sys.stderr)
                 bench.spent["failures"] += 1
             seconds += time.monotonic() - started
+
+
+def with_perfect_extraction(bench, stream, system, peer):
+    """What the advised way would give if its model always wrote the right memory."""
+    with bench.opened(peer) as process:
+        for task, expected in stream:
+            yield bench.answer(with_memories(task, system, process)) == expected
+            process.teach(f'The intent of "{task}" is {expected}.')
 
 
 def as_raw_examples(bench, stream, system, peer):
@@ -118,6 +132,7 @@ def answering_rows(bench, stream, learner):
         "no memory": (without_memory,),
         "Afterwit, defaults": (with_afterwit, learner),
         **{f"{NAMES[peer]}, as its docs advise": (as_advised, peer) for peer in PEERS},
+        f"{NAMES['mem0']}, as advised, perfect extraction": (with_perfect_extraction, "mem0"),
         **{f"{NAMES[peer]}, raw adds as examples": (as_raw_examples, peer) for peer in PEERS},
     }
     rows = []
@@ -150,10 +165,10 @@ def share(right):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tasks", type=int, default=80, help="answered by the model")
-    parser.add_argument("--intents", type=int, default=12, help="drawn from the 77 for those")
+    parser.add_argument("--tasks", type=int, default=60, help="answered by the model")
+    parser.add_argument("--intents", type=int, default=10, help="drawn from the 77 for those")
     parser.add_argument("--retrievals", type=int, default=1000, help="of all 77, with no model")
-    parser.add_argument("--seconds", type=float, default=60, help="for a peer's own model calls")
+    parser.add_argument("--seconds", type=float, default=20, help="for a peer's own model calls")
     parser.add_argument("--model", default="local", help="or local/<file>.gguf")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()

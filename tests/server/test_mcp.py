@@ -130,6 +130,14 @@ def test_a_lesson_keeps_the_scope_and_the_distrust_of_its_episode(agent):
     assert agent("search_memories", query=TASK, scope="acme")["memories"]
 
 
+@pytest.mark.parametrize("text", ['{"queue": "ops"}', "[1]", "42", "null"])
+def test_an_output_that_is_json_stays_text(web, agent, text):
+    episode_id = agent("recall", task=text)["episode_id"]
+    agent("record_feedback", episode_id=episode_id, output=text, correction=text)
+    episode = web.space().episodes.get(episode_id)
+    assert episode.task == episode.output == episode.correction == text
+
+
 def test_lessons_come_in_pages(web, agent):
     texts = ["Be brief.", "Cite sources.", "Use metric units."]
     for text in texts:

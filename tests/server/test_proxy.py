@@ -257,6 +257,29 @@ def test_a_tool_loop_is_one_episode_across_servers(store, open_proxy, connect, p
     assert ask(connect(one), *messages, *then)[1]["X-Afterwit-Episode"] not in episodes
 
 
+def test_a_user_who_speaks_after_a_tool_call_sets_a_new_task(web, client, provider):
+    """Many agents give their final answer through a tool."""
+    answer, message = calling("a", "final_result")
+    provider.replies = [answer]
+    first = episode_of(web, ask(client)[1])
+    then = {"role": "user", "content": "Where is my refund?"}
+    second = episode_of(web, ask(client, SYSTEM, QUESTION, message, result("a"), then)[1])
+    assert (first.task, second.task) == (QUESTION["content"], then["content"])
+
+
+def test_trying_the_last_step_again_keeps_the_feedback(web, client, provider):
+    answer, message = calling("a")
+    provider.replies = [answer, "Wrong.", "Wrong again."]
+    first, headers = ask(client)
+    give(client, id=first.id, comment="Good choice of tool.")
+    last_step = (SYSTEM, QUESTION, message, result("a"))
+    assert episode_of(web, ask(client, *last_step)[1]).id == headers["X-Afterwit-Episode"]
+    give(client, id=first.id, score=0)
+    assert episode_of(web, ask(client, *last_step)[1]).output == "Wrong again."
+    graded = episode_of(web, headers)
+    assert (graded.output, graded.score) == ("Wrong.", 0)
+
+
 def test_loops_whose_calls_share_an_id_stay_apart(web, client, connect, provider):
     answer, message = calling("call_0")
     provider.replies = [answer]

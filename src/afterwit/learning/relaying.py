@@ -3,9 +3,11 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeGuard
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import Executable, bindparam, select
+from sqlalchemy.dialects import postgresql, sqlite
 
 from afterwit.errors import InputError, NotFoundError
 from afterwit.learning import inputs
@@ -15,6 +17,7 @@ from afterwit.learning.feedback import record
 from afterwit.learning.prompts import DEFAULT_KIND
 from afterwit.learning.recall import recall
 from afterwit.models.chat import Message, estimate_prompt, message_text
+from afterwit.store.database import AnyRow
 from afterwit.store.ids import digest
 from afterwit.store.tables.proxy import completion_keys as keys
 from afterwit.text.redaction import redact
@@ -43,6 +46,8 @@ class Labels(NamedTuple):
 @dataclass(frozen=True)
 class Relay:
     episode_id: str
+    episode: Episode | None
+    """Where it is at hand, `record` need not load it again."""
     labels: Labels
     asked: list[Message]
     """The caller's messages."""
@@ -55,11 +60,13 @@ def begin(space: "Space", messages: object, labels: Labels) -> Relay:
     if not isinstance(messages, list) or not all(isinstance(one, dict) for one in messages):
         raise InputError("The messages must be a list of objects.")
     own = 1 if messages and messages[0].get("role") in _SYSTEM_ROLES else 0
-    episode_id = _continued(space, messages, labels) or _opened(space, messages, own, labels)
-    row = space.episodes.rows.get(episode_id)
+    episode = None
+    if (row := _continued(space, messages, labels)) is None:
+        episode = _opened(space, messages, own, labels)
+        row = space.episodes.rows.get(episode.id)
     added = ["" if own else row.request["system"], row.guidance and row.guidance["text"]]
     guided = _with_guidance(messages, own, "\n\n".join(filter(None, added)))
-    return Relay(row.id, labels, messages, guided)
+    return Relay(row.id, episode, labels, messages, guided)
 
 
 def conclude(space: "Space", relay: Relay, completion: Completion) -> None:
@@ -73,19 +80,15 @@ def conclude(space: "Space", relay: Relay, completion: Completion) -> None:
     with space.db.write(space.name, durable=False):
         record(
             space,
-            episode_id,
+            relay.episode or episode_id,
             completion.output if completion.finished else None,
-            trace=_trace(asked) or None,
+            trace=_steps(asked) or None,
             # There is no telling whether a tool read the web.
             untrusted=any(message.get("role") in _TOOL_ROLES for message in asked),
             external_id=completion.id[: inputs.MAX_NAME_CHARACTERS] or None,
         )
         if rows:
-            insert = space.db.insert(keys)
-            newer = {"episode_id": insert.excluded.episode_id}
-            space.db.execute(
-                insert.on_conflict_do_update(index_elements=keys.primary_key, set_=newer), rows
-            )
+            space.db.execute(_link(space.db.is_postgres), rows)
 
 
 def book(space: "Space", provider: str, request: dict[str, Any], completion: Completion) -> None:
@@ -111,28 +114,38 @@ def give_feedback(space: "Space", either_id: str, *, source: str, **feedback: An
 
 
 def _episode_id(space: "Space", either_id: str) -> str:
-    if space.episodes.rows.find(either_id) is not None:
+    if space.episodes.rows.find(inputs.name(either_id, "completion's or episode's id")):
         return either_id
     if found := _episode_of(space, digest(either_id)) or space.episodes.with_external_id(either_id):
         return found
     raise NotFoundError(f"There is no episode or completion {clip(redact(either_id), 60)!r}.")
 
 
-def _opened(space: "Space", messages: list[Message], own: int, labels: Labels) -> str:
+def _opened(space: "Space", messages: list[Message], own: int, labels: Labels) -> Episode:
     """`own` is 1 if the caller has a system prompt. Else it gets a base prompt only where someone
     has set one."""
     if (at := _last(messages, "user")) is None:
         raise InputError("There is no user message to learn from.")
     system = message_text(messages[0]) if own else None if space.prompts.active(labels.kind) else ""
     task, history = _task(messages[at]), messages[own:at]
-    return recall(space, task, system=system, history=history, live=True, **labels._asdict()).id
+    return recall(space, task, system=system, history=history, live=True, **labels._asdict())
 
 
-def _continued(space: "Space", messages: list[Message], labels: Labels) -> str | None:
-    at = _last(messages, "assistant")
-    if at is None or not (calls := tool_calls(messages[at])):
+def _continued(space: "Space", messages: list[Message], labels: Labels) -> AnyRow | None:
+    if not (steps := _steps(messages)):
         return None
-    return _episode_of(space, _calls_key(messages[:at], calls, labels))
+    at = _last(messages, "assistant") or 0
+    key = _calls_key(messages[:at], tool_calls(messages[at]), labels)
+    row = space.episodes.rows.find(_episode_of(space, key) or "")
+    # Asked again after feedback, as by a "try again" button: a new output would void that feedback.
+    return None if row is None or (row.feedback and len(row.trace or ()) >= len(steps)) else row
+
+
+@cache
+def _link(is_postgres: bool) -> Executable:
+    insert = postgresql.insert(keys) if is_postgres else sqlite.insert(keys)
+    newer = {"episode_id": insert.excluded.episode_id}
+    return insert.on_conflict_do_update(index_elements=list(keys.primary_key), set_=newer)
 
 
 def _episode_of(space: "Space", key: str) -> str | None:
@@ -165,15 +178,10 @@ def _task(message: Message) -> str:
     )
 
 
-def _trace(messages: list[Message]) -> list[Message]:
-    """The tool calls and results since the model last answered in words."""
-    start = len(messages)
-    for at in reversed(range(len(messages))):
-        if messages[at].get("role") == "assistant":
-            if not tool_calls(messages[at]):
-                break
-            start = at
-    return messages[start:]
+def _steps(messages: list[Message]) -> list[Message]:
+    """What follows the task, if that holds tool calls."""
+    since = messages[(_last(messages, "user") or 0) + 1 :]
+    return since if any(map(tool_calls, since)) else []
 
 
 def _with_guidance(messages: list[Message], own: int, added: str) -> list[Message]:

@@ -19,7 +19,7 @@ from afterwit.learning.lessons import Lesson, Status
 from afterwit.learning.prompts import DEFAULT_KIND
 from afterwit.learning.recall import recall
 from afterwit.learning.space import Space
-from afterwit.text.tokens import clip
+from afterwit.text.tokens import clip, one_line
 from afterwit.tutor.study import Study
 
 Result = dict[str, Any]
@@ -158,10 +158,13 @@ def tool_server(space_of: Callable[[Call], Space]) -> MCPServer[Any]:
         subscriptions=False,
     )
     tools = _Tools(space_of)
-    for adding in (tools.recall, tools.record_feedback, tools.propose_lesson):
-        server.add_tool(_explaining(adding), annotations=_ADDS)
-    for reading in (tools.list_lessons, tools.search_memories, tools.search_book):
-        server.add_tool(_explaining(reading), annotations=_READS)
+    adding = (tools.recall, tools.record_feedback, tools.propose_lesson)
+    for tool in (*adding, tools.list_lessons, tools.search_memories, tools.search_book):
+        server.add_tool(
+            _explaining(tool),
+            description=one_line(tool.__doc__ or ""),
+            annotations=_ADDS if tool in adding else _READS,
+        )
     return server
 
 
