@@ -15,8 +15,8 @@ _CLAUSE = re.compile(
     r"[,;:!?()，；。！？]|\.(?!\S)|\b(?:but|because|when|if|unless)\b", re.IGNORECASE
 )
 _NEGATION = re.compile(
-    r"\b(?:never|not|no longer|no|cannot|without|avoid|stop|omit|skip|exclude|instead of|rather than|"
-    r"\w+n['’]t|dont)\b|不要|不再|不用|不得|不能|从不|绝不|请勿|禁止|避免|而不是|别|不",
+    r"\b(?:never|not|no longer|no|cannot|without|avoid|stop|omit|skip|exclude|instead of|"
+    r"rather than|\w+n['’]t|dont)\b|不要|不再|不用|不得|不能|从不|绝不|请勿|禁止|避免|而不是|别|不",
     re.IGNORECASE,
 )
 _CHINESE_FILLERS = re.compile(

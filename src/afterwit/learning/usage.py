@@ -4,9 +4,11 @@ import time
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import func, select
+from sqlalchemy import Executable, func, select
+from sqlalchemy.dialects import postgresql, sqlite
 
 from afterwit.errors import BudgetError
 from afterwit.models.chat import ChatModel, Message, Reply, estimate_prompt
@@ -19,6 +21,13 @@ if TYPE_CHECKING:
 
 HOUR = 3600
 _AMOUNTS = ("calls", "prompt_tokens", "completion_tokens")
+
+
+@cache
+def _upsert(is_postgres: bool) -> Executable:
+    insert = postgresql.insert(usage) if is_postgres else sqlite.insert(usage)
+    added = {name: usage.c[name] + insert.excluded[name] for name in _AMOUNTS}
+    return insert.on_conflict_do_update(index_elements=list(usage.primary_key), set_=added)
 
 
 @dataclass(frozen=True)
@@ -42,9 +51,6 @@ class Usage:
             check(self._space)
 
     def add(self, purpose: str, model: str, prompt_tokens: int, completion_tokens: int) -> None:
-        insert = self._db.insert(usage)
-        added = {name: usage.c[name] + insert.excluded[name] for name in _AMOUNTS}
-        upsert = insert.on_conflict_do_update(index_elements=list(usage.primary_key), set_=added)
         row = {
             "space": self._space.name,
             "hour": int(time.time() // HOUR),
@@ -55,7 +61,7 @@ class Usage:
             "completion_tokens": completion_tokens,
         }
         with self._db.write(durable=False):
-            self._db.execute(upsert, row)
+            self._db.execute(_upsert(self._db.is_postgres), row)
 
     def totals(self, since: float = 0, purpose: str | None = None) -> list[Spending]:
         """From the start of the hour that holds `since`."""
