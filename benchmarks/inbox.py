@@ -77,6 +77,11 @@ def cases(folder, megabytes, rules):
     return found
 
 
+def processor_seconds():
+    spent = os.times()
+    return spent.children_user + spent.children_system
+
+
 def timings(runs, megabytes, rules):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -89,17 +94,18 @@ def timings(runs, megabytes, rules):
             for case, (command, event, prepare) in measured.items():
                 if prepare:
                     prepare()
-                started = time.perf_counter()
+                started, used = time.perf_counter(), processor_seconds()
                 options = {"env": environment, "capture_output": True, "text": True}
                 done = subprocess.run(command, input=event, check=True, **options)
-                times[case].append(1000 * (time.perf_counter() - started))
+                times[case].append((time.perf_counter() - started, processor_seconds() - used))
                 assert "Deploy" not in event or "service 7" in done.stdout
         assert not list(folder.rglob("hooks.log")), "A hook failed."
-    rows = [
-        (case, f"{statistics.median(ms[1:]):.0f}", f"{max(ms[1:]):.0f}")
-        for case, ms in times.items()
-    ]
-    table(["whole process", "median ms", "worst ms"], rows)
+    rows = []
+    for case, spent in times.items():
+        clock, processor = zip(*spent[1:], strict=True)
+        figures = statistics.median(clock), max(clock), statistics.median(processor)
+        rows.append((case, *(f"{1000 * seconds:,.0f}" for seconds in figures)))
+    table(["whole process", "median ms", "worst ms", "processor ms"], rows)
 
 
 if __name__ == "__main__":

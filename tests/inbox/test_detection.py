@@ -38,6 +38,7 @@ def record(level, message):
         ("I didn't know that staging needs a VPN", "knowledge_gap", "medium"),
         ("INFO user: No, that's wrong. Use pnpm.", "user_correction", "high"),
         ("User corrected me: dates are in UTC", "user_correction", "high"),
+        ("User\xa0corrected the\xa0date", "user_correction", "high"),
         ("工具调用失败：连接被拒绝", "tool_error", "medium"),
         ("JSON 解析失败", "parse_error", "medium"),
         ("命令执行失败，退出码 2", "command_failure", "medium"),

@@ -210,3 +210,15 @@ def test_a_path_in_a_lesson_lets_no_job_write_there(space, workspace, rule, new_
     assert "inbox_workspaces" not in {
         json.loads(line).get("table") for line in export.getvalue().splitlines()
     }
+
+
+def test_a_correction_that_only_its_details_spell_out(space, workspace):
+    told = {"source": "correction", "details": "Always deploy with make release."}
+    learn(space, workspace, entry(1, "User corrected the deploy command", "high", **told))
+    assert shown(workspace) == ["Always deploy with make release."]
+
+
+def test_a_model_that_only_repeats_the_error_is_not_heard(open_space, workspace):
+    space = open_space(model=ScriptedModel('{"rule": "jq: command not found"}'))
+    learn(space, workspace, entry(1, "jq: command not found", "high"))
+    assert shown(workspace)[0].startswith("Check that the command is installed")

@@ -182,3 +182,11 @@ def test_a_scan_starts_without_the_heavy_libraries(workspace, log, spawn, comman
     imported = set(re.findall(r"\| +(\w+)", process.communicate()[1]))
     assert summaries(workspace) == ["stuck"]
     assert imported & {"afterwit", "typer", "pydantic", "sqlalchemy", "numpy"} == {"afterwit"}
+
+
+def test_context_that_begins_inside_a_private_key(new_workspace, log):
+    workspace = new_workspace(context_radius=3)
+    key = ["-----BEGIN PRIVATE KEY-----\n", "Qk1x" * 16 + "\n", "Qk1x==\n"]
+    append(log, *key, "-----END PRIVATE KEY-----\nERROR bad key\n")
+    assert scan(workspace, log).added
+    assert "Qk1x" not in text_of(workspace.errors)

@@ -29,10 +29,8 @@ def main(arguments: list[str]) -> int:
     if hook != "promotion":  # no host waits for that
         watchdog.start()
     try:
-        with faults.logged(hook), warnings.catch_warnings(record=True) as warned:
+        with faults.logged(hook), warnings.catch_warnings(action="ignore"):
             _run(arguments)
-            for warning in warned:
-                faults.log(hook, str(warning.message))
     finally:
         watchdog.cancel()
     return 0

@@ -51,7 +51,8 @@ def promote(
         common.show_json(result)
     else:
         common.show(report.describe(result))
-    report.send(result)
+    for failure in report.send(result):
+        common.say(f"afterwit: warning: {failure}")
 
 
 @app.command("schedule")

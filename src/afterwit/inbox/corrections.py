@@ -64,20 +64,30 @@ def spoken_correction(words: str) -> str | None:
 def reported_correction(line: str, *, needs_speaker: bool) -> str | None:
     """The correction that a line of a note or a log tells of."""
     if reported := _REPORTED.search(line):
-        return line[reported.end() :].strip('"“” ') or line
+        return _quoted_after(reported) or line
     if speaker := _SPEAKER.search(line):
         return spoken_correction(line[speaker.end() :])
     # With no speaker, "always use X" is as likely the agent's own note or a program's advice.
     return spoken_correction(line) if not needs_speaker and _OPENING.match(line) else None
 
 
+def instructs(text: str) -> bool:
+    return bool(_INSTRUCTS.search(text))
+
+
 def instruction_in(correction: str) -> str:
     """What is left without "No, that's wrong". Empty if it does not say what is right."""
     if reported := _REPORTED.match(correction):
-        correction = correction[reported.end() :].strip('"“” ')
+        correction = _quoted_after(reported) or correction
     opening = _OPENING.match(correction)
     rest = correction[opening.end() if opening else 0 :].strip()
     says_nothing = re.fullmatch(
         r"(?:please )?(?:try again|fix it|redo it|重来|再试一次)?\W*", rest, re.I
     )
     return "" if says_nothing else rest
+
+
+def _quoted_after(reported: re.Match[str]) -> str:
+    """In "user corrected the date", what follows is not their words."""
+    is_quote = reported[0].rstrip().endswith(tuple(":：,，-"))
+    return reported.string[reported.end() :].strip('"“” ') if is_quote else ""

@@ -82,7 +82,7 @@ def detect(lines: Sequence[Line], origin: str, radius: int) -> list[tuple[str, F
         before = [line.text for line in lines[max(span.first - radius, 0) : span.first]]
         after = [line.text for line in lines[span.last + 1 : span.last + 1 + radius]]
         nearby = lines[span.last : min(span.last + 1 + _FIX_WITHIN, stop)]
-        is_note = origin.endswith(".md")
+        is_note = origin.lower().endswith(".md")
         fix = stated_fix("\n".join(line.message for line in nearby)) if is_note else ""
         details = "\n".join([*before, *own, *after])
         finding = Finding(span.category, span.message, details, origin, fix)

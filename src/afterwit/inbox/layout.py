@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from textwrap import dedent
 
-from afterwit.text.redaction import redact
+from afterwit.text.redaction import MASK, redact
 from afterwit.text.tokens import clip, one_line
 
 ERRORS_HEADER = """\
@@ -15,7 +15,11 @@ ERRORS_HEADER = """\
 """
 _LINE_CHARACTERS = 500
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff]")
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\xa0\u202f\u2028\u2029\ufeff]")
+# A window of context may begin inside a private key, after the line by which it is known.
+_KEY_BODY = re.compile(
+    r"^[ \t]*(?:(?=.*[A-Z])[A-Za-z0-9+/]{64,}=*$|[A-Za-z0-9+/=]+(?=\n\s*-----END .*PRIVATE))", re.M
+)
 _LOOKS_LIKE_MARKUP = re.compile(r"[#<>*+\\-]|```|~~~|=+$")
 
 
@@ -40,7 +44,7 @@ def paragraph(text: str, characters: int = 300) -> str:
 
 def quoted(text: str) -> str:
     """An indented code block. Unlike a fence, nothing in it can end it."""
-    lines = dedent(redact(printable(text))).strip("\n").split("\n")
+    lines = dedent(_KEY_BODY.sub(MASK, redact(printable(text)))).strip("\n").split("\n")
     return "\n".join(f"    {clip(line, _LINE_CHARACTERS)}".rstrip() for line in lines)
 
 

@@ -3,10 +3,8 @@
 import logging
 import os
 import re
-import warnings
 from dataclasses import dataclass, field
 
-from afterwit.errors import AfterwitWarning
 from afterwit.text.tokens import counted
 
 NOTIFY = "AFTERWIT_INBOX_NOTIFY"
@@ -83,16 +81,17 @@ def describe(report: Report) -> str:
     return "\n".join(lines)
 
 
-def send(report: Report) -> None:
-    """To each Apprise URL in the setting. It only ever warns, and never shows a URL's secret."""
+def send(report: Report) -> list[str]:
+    """To each Apprise URL in the setting. Returns what failed, without any URL's secret."""
     addresses = re.split(r"\s+|,(?=\w+://)", os.environ.get(NOTIFY, "").strip())
     if report.dry_run or not any(addresses):
-        return
+        return []
     import apprise
 
     logging.getLogger("apprise").disabled = True
     # An error's text must not be able to call a whole channel.
     body = re.sub(r"<(?=[!@#]|at\b)", "< ", describe(report))
+    failures = []
     for number, address in enumerate(filter(None, addresses), 1):
         service = apprise.Apprise()
         try:
@@ -104,5 +103,5 @@ def send(report: Report) -> None:
                 continue
         except Exception as error:  # its many plug-ins raise what they like
             cause = f"it raised {type(error).__name__}"
-        message = f"The report was not sent to address {number} of {NOTIFY}: {cause}."
-        warnings.warn(message, AfterwitWarning, stacklevel=2)
+        failures.append(f"The report was not sent to address {number} of {NOTIFY}: {cause}.")
+    return failures

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -48,9 +49,9 @@ class Line(NamedTuple):
 def newest(folder: Path, pattern: str, most: int) -> list[Path]:
     """The newest last. A fresh clone gives all files one time, so names break ties."""
     dated = []
-    for path in folder.glob(pattern):
+    for path in folder.glob("*"):
         try:
-            if path.is_file():
+            if fnmatch(path.name.lower(), pattern.lower()) and path.is_file():
                 dated.append((path.stat().st_mtime_ns // 10**7, path.name, path))
         except OSError:  # rotated away meanwhile
             continue

@@ -82,7 +82,7 @@ class Workspace:
             except Timeout:
                 raise self._busy(path) from None
         try:
-            if not (ignore := self._own(".gitignore")).exists():
+            if not (ignore := self._own(".gitignore")).exists() or not ignore.stat().st_size:
                 with files.explained(ignore):
                     ignore.write_bytes(b"*\n")
             yield

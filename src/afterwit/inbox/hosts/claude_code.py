@@ -45,14 +45,23 @@ class Session:
     @contextmanager
     def notes(self, topic: str) -> Iterator[dict[str, Any]]:
         """Kept outside the project, which gets no file until something goes wrong there."""
-        path = faults.state_folder() / "sessions" / f"{self._name}-{topic}.json"
-        notes: dict[str, Any] = {}
-        with suppress(OSError, TypeError, ValueError):
-            notes |= json.loads(path.read_bytes())
-        before = json.dumps(notes)
-        yield notes
-        if json.dumps(notes) != before:
-            files.replace(path, json.dumps(notes).encode())
+        from filelock import FileLock
+
+        path, notes = self._path(topic), dict[str, Any]()
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Tools that run side by side have their hooks run so too.
+        with FileLock(path.with_suffix(".lock"), self.workspace.options.lock_wait_ms / 1000):
+            with suppress(OSError, TypeError, ValueError):
+                notes |= json.loads(path.read_bytes())
+            before = json.dumps(notes)
+            yield notes
+            if not notes:
+                path.unlink(missing_ok=True)
+            elif json.dumps(notes) != before:
+                files.replace(path, json.dumps(notes).encode())
+
+    def has_notes(self, topic: str) -> bool:
+        return self._path(topic).exists()
 
     def capture(self, finding: Finding) -> Entry | None:
         """The pending entry that stands for it. The cooldown may leave none."""
@@ -66,9 +75,12 @@ class Session:
             workspace.save_state(intake.STATE, state)
             return _pending(files.TextFile.read(workspace.errors).text, finding.key)
 
+    def _path(self, topic: str) -> Path:
+        return faults.state_folder() / "sessions" / f"{self._name}-{topic}.json"
+
 
 def forget_old_sessions() -> None:
-    for path in (faults.state_folder() / "sessions").glob("*.json"):
+    for path in (faults.state_folder() / "sessions").glob("*"):
         with suppress(OSError):
             if time.time() - path.stat().st_mtime > _SESSION_SECONDS:
                 path.unlink()
@@ -109,7 +121,8 @@ def on_failure(session: Session, event: dict[str, Any]) -> None:
 def on_success(session: Session, event: dict[str, Any]) -> None:
     """Pair a failure with the command that then worked: one like it, soon after."""
     command = _command(event)
-    if not command or config.dig(event, "tool_response", "interrupted"):
+    was_stopped = config.dig(event, "tool_response", "interrupted")
+    if not command or was_stopped or not session.has_notes("failures"):
         return
     with session.notes("failures") as failures:
         # The same command works now: the code was mended, and that is no lesson about commands.

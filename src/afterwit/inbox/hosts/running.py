@@ -61,7 +61,8 @@ def promote_overdue(root: Path, choices: Choices) -> None:
     with choices.opened(embedder=None) as space:
         report = promote(space, Workspace(root))
         catch_up(space)
-    send(report)
+    for failure in send(report):
+        faults.log("promotion", failure)
 
 
 def on_claude_event(data: bytes, choices: Choices) -> str:
