@@ -173,7 +173,7 @@ def _show_sources(turn: Turn) -> None:
             _show_passage(source.number, source.passage, whole=turn.status == "passages")
     notes = [
         turn.status == "passages" and "There is no model, so these are the best passages.",
-        turn.answer and not cited and "The answer cites none of these passages: do not rely on it.",
+        turn.unsupported and "No passage backs the model's words. Rely on the quotation instead.",
         cited and "A valid citation does not prove a claim: read the passage.",
         turn.rejected and f"Left out {counted(turn.rejected, 'citation')} of nothing in the book.",
         *(f"Not the book's words, though the model quoted them: {one}" for one in turn.misquotes),

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Generator, Sequence
+from collections.abc import Container, Generator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import chain, zip_longest
@@ -24,8 +24,8 @@ from afterwit.tutor.conversations import Conversations, Mode, Source, Turn
 from afterwit.tutor.follow_ups import has_no_subject, points_back, reverses, wishes_in
 from afterwit.tutor.passages import Passage
 from afterwit.tutor.search import MAX_QUERY_CHARACTERS, Found, search
-from afterwit.tutor.summaries import Numbered, batches_within, key_sentences
-from afterwit.tutor.wording import is_chinese
+from afterwit.tutor.summaries import Numbered, batches_within, closest_sentence, key_sentences
+from afterwit.tutor.wording import content_terms, is_chinese
 
 KIND = "tutor"
 Stream = Generator[Turn, None, None]
@@ -39,6 +39,8 @@ _BATCH_TOKENS, _TINY_BATCH_TOKENS = 8000, 1000
 _MARGIN_TOKENS = 60
 # A model that can judge is asked even when the search found little.
 _WORTH_ASKING = 0.4
+_STANDS_ALONE = 3
+"""A follow-up with this many telling words is also searched for on its own."""
 _SAVE_SECONDS = 2.0
 
 
@@ -119,17 +121,25 @@ class Answers:
         if self._model is None:
             yield replace(turn, status="passages")
             return
-        episode = self._recall(turn, self._history(asked))
+        episode = self._recall(turn, [] if self._tiny else self._history(asked))
         request = turn.question
-        if asked and self._tiny and has_no_subject(question):
-            request = f"{_subject(asked)} {request}"
+        # A tiny model would copy its earlier answer, so it gets only the earlier question.
+        if asked and self._tiny and (has_no_subject(question) or points_back(question)):
+            earlier_question = _subject(asked)
+            request = f"(Earlier: {earlier_question})\n{question}" if question else earlier_question
         numbered = batches_within(numbered, self._room(episode, request))[0]
         yield (turn := _recalled(turn, episode, numbered))
         check = CitationCheck({number: one.text for number, one in numbered})
         for turn in self._streamed(turn, episode, numbered, request, check):  # noqa: B020
             yield turn
-        uncovered = check.not_covered and not check.cited
-        yield replace(turn, status="not_covered" if uncovered else "answered")
+        if check.not_covered and not check.cited:
+            yield replace(turn, status="not_covered")
+            return
+        if not check.cited:
+            number, sentence = closest_sentence(numbered, f"{request} {turn.answer}")
+            answer = f"{turn.answer}\n\n> {without_citations(sentence)} [{number}]"
+            turn = replace(_citing(turn, [number]), answer=answer, unsupported=True)
+        yield replace(turn, status="answered")
 
     def _cover(self, turn: Turn, passages: Sequence[Passage], chinese: bool) -> Stream:
         numbered = list(enumerate(passages, 1))
@@ -151,6 +161,10 @@ class Answers:
             turn = replace(turn, answer=turn.answer and f"{turn.answer.rstrip()}\n\n")
             for turn in self._streamed(turn, episode, part, request, check):  # noqa: B020
                 yield replace(turn, progress=(place - 1) / len(parts))
+            if not check.cited:
+                covered = dict.fromkeys(number for number, _ in part)
+                markers = "".join(f"[{number}]" for number in covered)
+                turn = replace(_citing(turn, covered), answer=f"{turn.answer}\n\n{markers}")
         yield replace(turn, status="answered")
 
     def _streamed(
@@ -173,12 +187,8 @@ class Answers:
                 if shown or ended:
                     answer += shown
                     turn = replace(
-                        start,
+                        _citing(start, check.cited),
                         answer=answer,
-                        sources=[
-                            replace(one, cited=True) if one.number in check.cited else one
-                            for one in start.sources
-                        ],
                         rejected=start.rejected + check.rejected,
                         misquotes=start.misquotes + check.misquotes,
                         cut_off=start.cut_off or (isinstance(piece, Reply) and piece.cut_off),
@@ -197,7 +207,9 @@ class Answers:
             return found
         joined = clip(f"{question} {_subject(asked)}", MAX_QUERY_CHARACTERS)
         in_context = search(self._book, joined, most, chapter_id)
-        mixed = chain.from_iterable(zip_longest(in_context.passages, found.passages))
+        cited = [one.passage for one in asked[-1].sources if one.cited and chapter_id is None]
+        alone = found.passages if len(content_terms(question)) >= _STANDS_ALONE else []
+        mixed = chain.from_iterable(zip_longest(in_context.passages, alone, cited[:1]))
         passages = list(dict.fromkeys(filter(None, mixed)))[:most]
         return replace(found, passages=passages, match=max(found.match, in_context.match))
 
@@ -220,7 +232,7 @@ class Answers:
         """The latest turns, within a fifth of the context."""
         assert self._model is not None
         left, history = self._model.traits.context_tokens // 5, list[Message]()
-        for turn in reversed(asked[-1:] if self._tiny else asked):
+        for turn in reversed(asked):
             answer = clip(without_citations(turn.answer), 2 * left)
             left -= estimate_tokens(turn.question + answer)
             if answer and left > 0:
@@ -276,6 +288,11 @@ def final(turns: Stream) -> Turn:
 
 def _sources(numbered: Numbered, cited: Sequence[int] = ()) -> list[Source]:
     return [Source(number, one.id, one.chapter, number in cited, one) for number, one in numbered]
+
+
+def _citing(turn: Turn, numbers: Container[int]) -> Turn:
+    sources = [replace(one, cited=True) if one.number in numbers else one for one in turn.sources]
+    return replace(turn, sources=sources)
 
 
 def _recalled(turn: Turn, episode: Episode, numbered: Numbered) -> Turn:

@@ -30,7 +30,7 @@ _MARKERS = re.compile(rf"{_CODE}| ?\[(?P<number>\d+)\]", _FLAGS)
 # A sentence is held until the next begins, since its citation may follow its full stop. Nothing
 # ends inside code, a quotation or a bracket, closed or not.
 _PIECE_END = re.compile(
-    rf"""{_CODE}|\$\$.*|\\[\[(].*|[`$][^\n]*\Z|"[^"]*(?:"|\Z)|“[^”]*(?:”|\Z)|「[^」]*(?:」|\Z)"""
+    rf"""{_CODE}|\$\$.*|\\[\[(].*|(?:`|\$(?!\d))[^\n]*\Z|"[^"]*(?:"|\Z)|“[^”]*(?:”|\Z)|「[^」]*(?:」|\Z)"""
     r"|^>[^\n]*|[\[【［][^\]】］]{0,80}(?:[\]】］]|\Z)"
     r"""|(?P<end>(?:(?<=[^\d\s][.!?])\s+|(?<=\]) +(?=(?-i:[A-Z]))|(?<=[。！？])|\n+)"""
     r"(?=[^\s\[【［(（]))",
@@ -39,6 +39,7 @@ _PIECE_END = re.compile(
 _ELLIPSIS = re.compile(r"\.{3}|…+|\[[^\]]*\]")
 _SHORTEST_QUOTATION = 2
 _LONGEST_RANGE = 30
+_LONG_SENTENCE = 10
 # A sentence with no citation gets one where a passage has this share of its words.
 _SUPPORTED, _TELLING_TERMS = 0.6, 3
 
@@ -51,6 +52,7 @@ class CitationCheck:
         self._letters = {number: letters(text) for number, text in supplied.items()}
         self._terms = {number: content_terms(text) for number, text in supplied.items()}
         self._held = ""
+        self._said: set[str] = set()
         self.cited: set[int] = set()
         self.rejected = 0
         """Citations and links of what was not supplied. They were left out."""
@@ -81,7 +83,11 @@ class CitationCheck:
         if NOT_COVERED in (unescaped := text.replace("\\_", "_")):
             self.not_covered = True
             text = re.sub(rf"\W*{NOT_COVERED}\W*", " ", unescaped).lstrip()
-        # Taking one out can bring another together, as in "[[9]8]".
+        if len(words(text)) >= _LONG_SENTENCE and "```" not in text:
+            if letters(text) in self._said:
+                return ""  # small models go round in circles
+            self._said.add(letters(text))
+        # Taking one out can bring another together, as in "[8[9] ]".
         while (cleaned := _REFERENCES.sub(self._reference, text)) != text:
             text = cleaned
         quoted_from: set[int] = set()

@@ -50,6 +50,8 @@ class Turn:
     """Citations of what the model was not given, which were left out."""
     misquotes: list[str] = field(default_factory=list)
     """Words that the model quoted and no passage has."""
+    unsupported: bool = False
+    """Nothing that the model wrote could be traced to a passage, so the book's own words follow."""
     cut_off: bool = False
     progress: float = 0.0
     """How much of a chapter an unfinished explanation or outline has covered."""

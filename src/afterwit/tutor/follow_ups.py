@@ -34,6 +34,7 @@ _OPPOSITES = (
     ("english|英文", "chinese|中文"),
     ("simpl|plain|easier|通俗|简单", "more technical|more formal"),
 )
+_ASKS = re.compile(r"\b(?:what|which|who|why|where|how)\b|什么|哪|吗", re.IGNORECASE)
 _POINTS_BACK = re.compile(
     r"^(?:and|but|so|what about|how about|why\W*$)\b|\b(?:it|its|that|this|they|them|their|these"
     r"|those|he|she|his|her|him|there)\b|[它他她这那其此]|呢\W*$",
@@ -51,6 +52,8 @@ def wishes_in(message: str) -> tuple[list[str], str]:
 
 def _is_about_style(message: str) -> bool:
     """Such as "shorter, with an example": it names a manner, and no subject."""
+    if _ASKS.search(message):
+        return False
     own = content_terms(re.sub(f"{_CHINESE_STYLE}|{_CHINESE_AROUND}", " ", message))
     return own <= _STYLE | _AROUND_STYLE and bool(
         own & _STYLE or re.search(_CHINESE_STYLE, message)
@@ -70,6 +73,8 @@ def reverses(wish: str, earlier: str) -> bool:
 def has_no_subject(message: str) -> bool:
     """Such as "why?" or "give an example"."""
     own = content_terms(re.sub(f"{_CHINESE_STYLE}|{_CHINESE_AROUND}", " ", message))
+    if own & _STYLE and _ASKS.search(message):
+        return False  # "What is a plain?"
     return own <= _STYLE | _AROUND_STYLE | {"tell", "go", "mean", "continu", "elabor", "understand"}
 
 

@@ -118,6 +118,8 @@ def grade(
         return 0.0, None
     if _is_the_same(response, written.answer):
         return 1.0, None
+    if written.cloze:
+        return 0.0, None
     if model is None:
         expected = content_terms(written.answer)
         given = content_terms(response)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from afterwit.errors import InputError
 from afterwit.learning import inputs
@@ -20,6 +20,14 @@ _ASKING = re.compile(
     r"^\s*(?:(?:what|who)(?: is| are| was| were|.s)|define|explain) (?:an? |the )?"
     "|^什么[是叫]|是什么",
     re.IGNORECASE,
+)
+# Textbooks seldom use these, so they would count as rare and telling.
+_QUESTION_WORDS = frozenset(
+    {"what", "whi", "how", "who", "whom", "explain", "什么", "为什", "为什么"}
+)
+_DEFINITION = (
+    r" (?:called|termed|known as|named|[称叫] [为做作之]) (?:an? |the )?{0}s? "
+    r"|(?:^ | an? ){0}s? (?:is an?|is the|means|refers to) | {0} (?:是 指|是 一 [种个类]) "
 )
 _LONGEST_PHRASE = 300
 # Under both of these, a book seldom answers the question. Chinese is indexed by every pair of
@@ -45,6 +53,8 @@ def search(book: OpenBook, text: str, limit: int = 5, chapter: str | int | None 
     chapter_id = None if chapter is None else book.chapter(chapter).id
     passages, owner = book.passages, book.passages.owner
     query = owner.embedding.query(text)
+    telling = [term for term in query.terms if term not in _QUESTION_WORDS]
+    query = replace(query, terms=telling or query.terms)
     where = Where(sections=None if chapter_id is None else (chapter_id,))
     with owner.db.read():
         found = owner.index.candidates(passages.collection, query, where, max(limit, _CANDIDATES))
@@ -60,19 +70,23 @@ def search(book: OpenBook, text: str, limit: int = 5, chapter: str | int | None 
 def _with_phrase(
     book: OpenBook, text: str, found: Sequence[Candidate], chapter_id: str | None
 ) -> list[str]:
-    """The passages that hold what the query quotes, or else all it asks about, word for word."""
+    """The passages that hold what the query quotes, or else all that it asks about, word for
+    word. For "what is X?", those that define X."""
     quoted = ["".join(groups) for groups in _QUOTED.findall(text)]
     phrase = max(quoted, key=len, default=_ASKING.sub("", text))
     pieces, wanted = words(phrase), letters(phrase)
     is_question = not quoted and text.rstrip().endswith(("?", "？"))
-    if len(pieces) < 2 or len(phrase) > _LONGEST_PHRASE:
+    asks_what_it_is = not quoted and phrase != text
+    if len(pieces) < 2 - asks_what_it_is or len(phrase) > _LONGEST_PHRASE:
         return []
-    best = sorted(found, key=lambda one: -one.bm25)[
-        : _CANDIDATES // 2 if is_question else _CANDIDATES
-    ]
+    best = sorted(found, key=lambda one: -one.bm25)[:_CANDIDATES]
     likely = book.passages.at([int(one.item) for one in best])
     exact = [one for one in likely if wanted in letters(one.text)]
-    if not exact and not is_question and max((one.overlap for one in found), default=0) > 0.3:
+    if asks_what_it_is:
+        defines = re.compile(_DEFINITION.format(re.escape(wanted.strip().removesuffix("s"))))
+        defining = [one for one in exact or likely if defines.search(letters(one.text))]
+        exact = defining or (exact if len(pieces) > 1 else [])
+    elif not exact and not is_question and max((one.overlap for one in found), default=0) > 0.3:
         # A phrase of common words need not be among the best by keywords.
         pattern = "%" + ("" if is_chinese(phrase) else "_%").join(pieces) + "%"
         scanned = book.passages.like(pattern, chapter_id, 10 * _CANDIDATES)

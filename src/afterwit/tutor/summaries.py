@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from afterwit.errors import InputError
-from afterwit.text.tokens import estimate_tokens, one_line
+from afterwit.text.tokens import clip, estimate_tokens, one_line
 from afterwit.tutor.citations import without_citations
 from afterwit.tutor.passages import Passage
 from afterwit.tutor.prompts import passage_text
@@ -65,6 +65,15 @@ def key_sentences(numbered: Numbered, *, each: bool) -> tuple[str, list[int]]:
                 lines.append(f"- {without_citations(best[1])} [{best[0]}]")
                 cited.append(best[0])
     return "\n".join(lines).strip(), cited
+
+
+def closest_sentence(numbered: Numbered, text: str) -> tuple[int, str]:
+    """The sentence that has most of the text's words, with its passage's number."""
+    wanted = content_terms(text)
+    found = [(number, one) for number, passage in numbered for one in prose_sentences(passage)]
+    number, first = numbered[0]
+    fallback = number, clip(one_line(first.text), 200)
+    return max(found, key=lambda pair: len(wanted & content_terms(pair[1])), default=fallback)
 
 
 def _most_typical(numbered: Numbered) -> tuple[int, str] | None:

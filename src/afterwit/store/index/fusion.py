@@ -40,7 +40,7 @@ def by_rank(
     matched = sorted((one for one in candidates if one.bm25 > 0), key=lambda one: -one.bm25)
     by_keywords = list(dict.fromkeys(one.item for one in matched))
     cosines = ((one.cosine, one.item) for one in candidates if one.cosine is not None)
-    near = sorted(cosines, reverse=True)
+    near = sorted(cosines, key=lambda pair: -pair[0])
     place = {item: rank for rank, item in enumerate(by_keywords)}
     sureness = _sureness([cosine for cosine, _ in near])
     rankings = (

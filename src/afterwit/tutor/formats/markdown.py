@@ -18,15 +18,15 @@ _TITLE = re.compile(r"""^title: *["']?(.+?)["']? *$""", re.MULTILINE)
 _CODE = r"^[ >]*(?P<fence>`{3,}|~{3,})[^`\n]*\n(?s:.*?)(?:^[ >]*(?P=fence)|\Z)|`[^`\n]+`"
 _COMMENT = re.compile(rf"{_CODE}|(?P<comment><!--(?:(?!<!--)(?s:.))*?-->)", re.MULTILINE)
 _DECORATION = re.compile(
-    rf"(?P<directive>^:\w+:(?:`[^`\n]*`)? *$\n?)|{_CODE}|\$[^$\n]+\$"
+    rf"(?P<directive>^:\w+:(?:`[^`\n]*`)? *$\n?|:\w*(?:ref|cite\w?):(?=`))|{_CODE}|\$[^$\n]+\$"
     r"|(?P<image>!)?\[(?P<label>[^\[\]]{0,300})\](?:\([^()\s]*(?: \"[^\"]*\")?\)"
     r"|\[(?P<reference>[^\[\]]{0,200})\])"
     r"|(?P<tag></?(?:a|span|em|strong|kbd|code|font|b|i|u|img)(?:\s[^<>]{0,500})?/?>)",
     re.MULTILINE,
 )
-_HEADING_MARKUP = re.compile(r"\s*\{[#.-][^{}]*\}$|\*\*|`|^[*_](?=.*[*_]$)|(?<=\S)[*_]$|\\(?=\W)")
+_HEADING_MARKUP = re.compile(r"\s*\{[#.-][^{}]*\}$|`|\\(?=\W)|(?<!\w)(\*+|_)(\w[^*_]*)\1(?!\w)")
 _CHUNK_OPTIONS = re.compile(r"\A(`{3,}) *\{\.?(\w+)[^\n]*")
-_WHOLE = {"fence", "code_block", "formula", "table_open"}
+_WHOLE = {"fence", "code_block", "table_open"}
 
 
 def read_markdown(text: str) -> Document:
@@ -44,9 +44,11 @@ def read_markdown(text: str) -> Document:
         source = "\n".join(lines[token.map[0] : token.map[1]]).strip("\n").rstrip()
         if token.type == "heading_open":
             title = _undecorated(tokens[place + 1].content, references, document)
-            document.mark(int(token.tag[1]), _HEADING_MARKUP.sub("", title))
+            document.mark(int(token.tag[1]), _HEADING_MARKUP.sub(r"\2", title))
         elif token.type == "html_block":
             BlockWriter(document).write(source)
+        elif token.type == "formula":
+            document.blocks.append(Block(f"$$\n{source.strip()[2:-2].strip()}\n$$", whole=True))
         elif token.type in _WHOLE:
             document.blocks.append(Block(_CHUNK_OPTIONS.sub(r"\1\2", source), whole=True))
         elif source := _undecorated(source, references, document).strip():

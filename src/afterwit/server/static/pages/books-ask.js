@@ -34,7 +34,8 @@ export async function drawAsk(body, { book, setup, item: conversation, query, si
     const update = (news) => {
       const following = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 120;
       element.replaceWith((element = show((turn = { ...turn, ...news }))));
-      if (following) toEnd();
+      // The sources that come with the end must not push the answer out of sight.
+      if (following && (!turn.id || element.offsetHeight < scroller.clientHeight - 60)) toEnd();
     };
     toEnd();
     try {
@@ -77,7 +78,7 @@ export async function drawAsk(body, { book, setup, item: conversation, query, si
   const caveat = h("p.books-caveat", t("A valid citation does not prove a claim: open it and check."), " ", privacyNote(setup));
   fill(thread, turns.length ? turns.map(show) : welcome(book, setup));
   fill(body, h(".books-ask", scroller, h(".books-dock", composer, caveat)));
-  toEnd();
+  scroller.scrollTop = thread.lastChild.offsetTop - 24;
   if (["explain", "outline"].includes(query.get("mode"))) cover(query.get("mode"));
   else if (matchMedia("(pointer: fine)").matches) input.focus();
 }
@@ -125,13 +126,12 @@ function answerOf(book, { html, sources }) {
 }
 
 function notes(turn, retry) {
-  const uncited = turn.status === "answered" && turn.answer !== "" && !turn.sources.some((one) => one.cited);
   return [
     turn.status === "not_covered" && notice("warn", t("The book does not seem to cover this.")),
     turn.status === "passages" && notice("", turn.html ? t("There is no model, so these are the chapter's key sentences.") : t("There is no model, so here are the best passages.")),
     turn.status === "stopped" && notice("", t("This answer was stopped.")),
     turn.status === "failed" && notice("bad", t(turn.error), " ", turn.mode === "ask" && button(t("Try again"), retry, { look: "small" })),
-    uncited && notice("warn", t("No passage backs this answer. Rely on the passages below instead.")),
+    turn.unsupported && notice("warn", t("No passage backs the model's words. Rely on the quotation instead.")),
     turn.cut_off && notice("", t("The answer reached its length limit.")),
     turn.rejected > 0 && notice("warn", t("{count} citation of nothing in the book was removed.|{count} citations of nothing in the book were removed.", { count: turn.rejected })),
     turn.misquotes?.map((words) => notice("warn", t("Not the book's words, though the model quoted them: {words}", { words }))),

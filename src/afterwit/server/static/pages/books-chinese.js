@@ -68,7 +68,7 @@ addChinese({
   "There is no model, so here are the best passages.": "没有可用的模型，以下是最相关的段落。",
   "This answer was stopped.": "回答已停止。",
   "The connection was lost before the answer ended.": "回答结束前连接已中断。",
-  "No passage backs this answer. Rely on the passages below instead.": "没有原文支持这个回答，请以下面的段落为准。",
+  "No passage backs the model's words. Rely on the quotation instead.": "没有原文支持模型的说法，请以引文为准。",
   "The answer reached its length limit.": "回答已达到长度上限。",
   "{count} citation of nothing in the book was removed.|{count} citations of nothing in the book were removed.": "已移除 {count} 处无效引用。",
   "Not the book's words, though the model quoted them: {words}": "模型引用的这句话并非书中原文：{words}",

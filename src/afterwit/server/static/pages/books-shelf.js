@@ -107,7 +107,7 @@ function card(first, isActive, setup, signal) {
     fill(
       main,
       h("h2.clamp", book.passages ? h("a", { href: bookHref(book) }, book.title) : book.title),
-      book.passages > 0 && h(".meta", sizes.filter(Boolean).map((text) => h("span", text))),
+      book.passages > 0 && h(".meta", sizes.filter(Boolean).join(" · ")),
       h(
         ".meta",
         statusOf(book),

@@ -1,0 +1,110 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from afterwit.testing import ScriptedModel
+from tests.support.browser import PHONE
+from tests.tutor.samples import BIOLOGY, GEOLOGY
+
+pytestmark = pytest.mark.browser
+
+
+def click(page, name, role="button"):
+    page.get_by_role(role, name=name).first.click()
+
+
+def choose_file(page, button, name, content):
+    with page.expect_file_chooser() as chooser:
+        click(page, button)
+    chooser.value.set_files({"name": name, "mimeType": "text/plain", "buffer": content})
+
+
+def type_in(page, label, text):
+    page.get_by_label(label).fill(text)
+    page.keyboard.press("Enter")
+
+
+@pytest.mark.real_model
+def test_upload_ask_cite_test_and_review_with_the_local_model(open_web, open_page):
+    web = open_web(model="local", embedder="local", live=True, background=True)
+    page = open_page(web, "/#/books")
+    choose_file(page, "Add a book", "geology.md", GEOLOGY.encode())
+    expect(page.get_by_text("Ready")).to_be_visible()
+    click(page, "geology", "link")
+
+    type_in(page, "Ask about this book", "What is a moraine?")
+    expect(page.get_by_text("Cited passages")).to_be_visible(timeout=150_000)
+    conversation = page.url
+    page.locator(".books-answer .cite").first.click()
+    expect(page.get_by_role("dialog", name="Glaciers").locator(".marked")).to_contain_text(
+        "moraine"
+    )
+    page.keyboard.press("Escape")
+
+    click(page, "Self-test", "link")
+    click(page, "Start the self-test")
+    type_in(page, "Your answer", "puddle")
+    expect(page.get_by_text("Not quite")).to_be_visible()
+    expect(page.locator(".books-solution")).to_have_count(0)
+    type_in(page, "Your answer", "puddle")
+    expect(page.locator(".books-solution")).to_contain_text("delta")
+
+    click(page, "Cards 1", "link")
+    click(page, "Show the answer")
+    click(page, "Good")
+    expect(page.get_by_text("Nothing is due today")).to_be_visible()
+
+    other = open_page(web, conversation, name="bob")
+    expect(other.get_by_text("This book is not on your shelf")).to_be_visible()
+    click(other, "All books", "link")
+    expect(other.get_by_text("Add your first book")).to_be_visible()
+
+
+def test_teach_outline_replace_share_and_delete(open_web, open_page):
+    web = open_web(model=ScriptedModel("Hot rock [1]."), live=True, background=True)
+    page = open_page(web, "/#/books")
+    choose_file(page, "Add a book", "empty.txt", b"")
+    expect(page.get_by_text("empty.txt is empty.")).to_be_visible()
+    choose_file(page, "Add a book", "<b>rocks.md", GEOLOGY.encode())
+    click(page, "<b>rocks", "link")
+    type_in(page, "Ask about this book", "What is lava?")
+    click(page, "Teach the tutor")
+    type_in(page, "In your own words", "Use a recipe as the example")
+    expect(page.get_by_text("Noted for this book")).to_be_visible()
+    click(page, "Outline")
+    page.get_by_role("dialog").get_by_role("button", name="Outline").click()
+    expect(page.get_by_text("Following: Use a recipe")).to_be_visible()
+
+    click(page, "More")
+    choose_file(page, "Upload a new edition", "b.md", GEOLOGY.replace("lava", "magma").encode())
+    expect(page.locator(".books-answer .books-gone")).to_have_count(1)
+
+    click(page, "More")
+    click(page, "Share with a class")
+    click(page, "Create a link")
+    link = page.get_by_label("Link", exact=True).input_value()
+    page.keyboard.press("Escape")
+    reader = open_page(web, link, name="bob")
+    click(reader, "Read", "link")
+    expect(reader.locator(".books-passage").first).to_contain_text("A river drops its load")
+    expect(reader.get_by_text("What is lava?")).to_have_count(0)
+
+    click(page, "More")
+    page.locator(".menu").get_by_role("button", name="Delete").click()
+    page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+    expect(page.get_by_text("Add your first book")).to_be_visible()
+
+
+def test_in_chinese_on_a_phone_with_no_model(open_web, open_page):
+    web = open_web(embedder="none", live=True, background=True)
+    page = open_page(web, "/#/books", locale="zh-CN", **PHONE)
+    choose_file(page, "添加书籍", "生物学.txt", BIOLOGY.encode("gbk"))
+    click(page, "生物学", "link")
+    type_in(page, "就这本书提问", "什么是光合作用")
+    expect(page.locator(".books-source").first).to_contain_text("第二章 光合作用")
+    expect(page.get_by_text("仅关键词检索").first).to_be_visible()
+    click(page, "计划", "link")
+    click(page, "制定计划")
+    type_in(page, "完成日期", page.get_by_label("完成日期").get_attribute("min"))
+    expect(page.locator(".books-chapters .badge")).to_have_text([re.compile("今天")] * 2)
