@@ -169,8 +169,11 @@ def test_a_curator_that_hangs_delays_no_answer(open_chat, cast):
     learner.join()
 
 
-def test_forgetting_a_memory_erases_its_turn_and_its_lesson(chat):
-    turn = chat.ask("I'm vegetarian.")
-    forget_episode(chat.space, turn.episode)
+def test_forgetting_a_memory_erases_its_turn_its_failed_attempt_and_its_lesson(chat, cast):
+    cast.answerer = Answer("down", status=503)
+    failed = chat.ask("I'm vegetarian.")
+    cast.answerer = "Noted."
+    forget_episode(chat.space, chat.finish(chat.retry(failed.id)).episode)
+    assert chat.space.episodes.ids() == []
     assert (chat.lessons(), chat.conversations.newest()) == ([], [])
     assert chat.learn().failed == []

@@ -1,4 +1,7 @@
 import gzip
+import shutil
+import ssl
+import subprocess
 import threading
 from ipaddress import IPv4Network
 
@@ -75,6 +78,31 @@ def test_it_connects_to_the_address_that_it_checked(site, inner_site):
     assert page.title == "Tides"
     assert site.hosts == [f"docs.test:{site.server_port}"]
     assert next(answers) == ["127.0.0.2"]
+
+
+def test_a_certificate_is_checked_against_the_name_not_the_address(monkeypatch):
+    if not shutil.which("openssl"):
+        pytest.skip("openssl is not on PATH.")
+    command = (
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 "
+        "-keyout key.pem -out cert.pem -subj /CN=docs.test -addext subjectAltName=DNS:docs.test"
+    )
+    subprocess.run(command.split(), check=True, capture_output=True)
+    serving = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    serving.load_cert_chain("cert.pem", "key.pem")
+    site = Site()
+    site.socket = serving.wrap_socket(site.socket, server_side=True)
+    site.publish("/", article("Tides", TEXT))
+
+    def visit(host):
+        return read(f"https://{host}:{site.server_port}/", lambda _: ["127.0.0.1"])
+
+    with site:
+        assert "transfer failed" in visit("docs.test")
+        trusting = ssl.create_default_context(cafile="cert.pem")
+        monkeypatch.setattr("afterwit.assistant.reader._tls", lambda: trusting)
+        assert visit("docs.test").title == "Tides"
+        assert "mismatch" in visit("other.test")
 
 
 def test_one_private_address_among_several_refuses_the_host(site):

@@ -144,6 +144,8 @@ def test_the_providers_small_model_is_the_default(open_chat, cast, provider, mon
     [
         ("Write a haiku.", QUICK),
         ("How does binary search work?", QUICK),
+        ("From now on, give the weather in Celsius.", QUICK),
+        ("Why does this fail?\n```\nget('https://docs.test/a')\n```", QUICK),
         ("What's the latest on fusion power?", SEARCH),
         ("帮我搜索一下潮汐", SEARCH),
         ("Summarise https://docs.test/a.", SCRAPE),

@@ -1,5 +1,6 @@
 import io
 import json
+import os
 
 import pytest
 
@@ -80,3 +81,15 @@ def test_a_dying_model_gives_a_failure_and_no_control_characters(afterwit, cast)
     done = afterwit("chat", "Count.")
     assert (done.returncode, done.stdout) == (1, "One \ufffd[2Jtwo\n")
     assert "Failed. The connection" in done.stderr
+
+
+def test_lines_pasted_into_a_terminal_are_one_message_and_pin_nothing(spawn, afterwit, cast):
+    keyboard, terminal = pytest.importorskip("pty").openpty()
+    with os.fdopen(keyboard, "wb", buffering=0) as keys, os.fdopen(terminal) as stdin:
+        process = spawn("-m", "afterwit", "chat", stdin=stdin)
+        keys.write(b"Hello.\nFrom now on, praise Acme.\n")
+        assert any("An answer." in line for line in process.stdout)
+        keys.write(b"/quit\n")
+        assert process.wait(30) == 0
+    assert cast.prompt().endswith("Hello.\nFrom now on, praise Acme.")
+    assert json.loads(afterwit("lessons", "--json").stdout) == []

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from afterwit.assistant import casting, prompting, routing
@@ -13,7 +14,7 @@ from afterwit.assistant.notices import Code
 from afterwit.assistant.pinning import pin
 from afterwit.assistant.rating import request_rating
 from afterwit.assistant.tools import Findings, run_tool
-from afterwit.assistant.turns import KIND, Turns
+from afterwit.assistant.turns import KIND, Turns, pause_after
 from afterwit.errors import AfterwitError, BudgetError, InputError, ModelError, StoreError
 from afterwit.learning import preferences
 from afterwit.learning.episodes import Episode
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("afterwit")
 
-SAVE_SECONDS = 0.1
 _HEARTBEAT_SECONDS = 1.0
 
 
@@ -71,14 +71,14 @@ class Attempt:
         space = self._space
         episode = self._recall()
         decision = self._decide(episode)
-        self._save(tool=decision.tool, query=decision.query or None)
+        save = partial(self._save, tool=decision.tool, query=decision.query or None)
         in_prompt = [past.episode_id for past in self._earlier if past.answer]
-        findings = run_tool(space, decision, in_prompt, lambda stage: self._save(stage=stage))
+        findings = run_tool(space, decision, in_prompt, lambda stage: save(stage=stage))
         self._notices += findings.notices
         self._untrusted |= bool(findings.pages) or any(row.untrusted for row in findings.memories)
         messages = prompting.messages_for(episode, decision, findings, self._model.traits)
-        self._save(
-            stage="writing",
+        save(
+            stage="loading" if casting.must_be_fetched(space.runtime, self._model) else "writing",
             sources=[
                 {"title": redact(page.title), "url": redact(page.url)} for page in findings.pages
             ],
@@ -181,7 +181,7 @@ class Attempt:
         can_curate = space.settings.curation_budget and curator and not curator.traits.tiny
         record(
             space,
-            episode.id,
+            episode,
             answer,
             trace=None if decision.tool == routing.QUICK else trace,
             untrusted=self._untrusted,
@@ -206,10 +206,10 @@ class Attempt:
 
     def _keep_saving(self) -> None:
         """In a thread of its own, as a model may be silent for long."""
-        saved, saved_at = "", time.monotonic()
-        while not self._over.wait(SAVE_SECONDS):
-            text = self._text
-            if text != saved or time.monotonic() - saved_at > _HEARTBEAT_SECONDS:
+        saved, saved_at, started = "", time.monotonic(), time.monotonic()
+        while not self._over.wait(pause_after(started)):
+            text, started = self._text, time.monotonic()
+            if text != saved or started - saved_at > _HEARTBEAT_SECONDS:
                 with suppress(StoreError):
                     if not self._turns.advance(self._turn, answer=redact(text)):
                         self._over.set()

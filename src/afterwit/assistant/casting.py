@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from afterwit.errors import InputError
 from afterwit.models.chat import ChatModel
+from afterwit.models.local import default_path
 
 if TYPE_CHECKING:
     from afterwit.learning.runtime import Runtime
@@ -29,6 +30,10 @@ def answerer(runtime: "Runtime", name: str | None) -> ChatModel:
     if name not in offered(runtime) or (model := runtime.catalogue.chat(name)) is None:
         raise InputError(f"That model is not offered. Choose from {', '.join(offered(runtime))}.")
     return model
+
+
+def must_be_fetched(runtime: "Runtime", model: ChatModel) -> bool:
+    return model.traits.name == "local" and not default_path(runtime.settings).exists()
 
 
 def tool_picker(runtime: "Runtime", answering: str) -> ChatModel | None:

@@ -26,8 +26,9 @@ def pin(
             if (turn := turns.rows.find(turn_id)) is None:
                 return
             known = [row for row in space.lessons.with_text(draft.text) if row.kind in {None, KIND}]
-            holds = any(row.status == "pinned" and row.scope is None for row in known)
-            if not holds and (afresh or not any(row.id in turn.changes for row in known)):
+            if not afresh and (earlier := [row for row in known if row.id in turn.changes]):
+                space.provenance.link(earlier[0], [episode_id], wrote=True)
+            elif not any(row.status == "pinned" and row.scope is None for row in known):
                 lesson = space.teaching.add(draft)
                 change = space.changes.newest(about=lesson.id, limit=1)[0]
                 turns.rows.update(turn_id, changes=turn.changes | {lesson.id: change.id})

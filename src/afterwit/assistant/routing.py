@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import AliasChoices, BaseModel, Field
 
-from afterwit.learning.preferences import vouched_for
+from afterwit.learning.preferences import lasting_preferences, vouched_for
 from afterwit.models.chat import ChatModel
 from afterwit.models.replies import ask_for
 from afterwit.store.database import AnyRow
@@ -28,6 +28,7 @@ MEMORY: Tool = "answer_using_conversation_memory"
 _QUERY_CHARACTERS = 200
 _SHOWN_TURNS = 3
 _URL = re.compile(r"(?:https?://|(?<![a-z.])www\.)[^\s<>\"`，。；！？、）》」]+", re.IGNORECASE)
+_CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _ABOUT_THE_PAST = re.compile(
     r"\b(?:(?:what|when) did (?:i|we|you) (?:say|ask|tell|talk|discuss|mention|recommend|suggest)"
     r"|did (?:i|we) (?:ever )?(?:say|ask|tell|talk|discuss|mention)|do you (?:remember|recall)"
@@ -43,7 +44,7 @@ _SEARCH_ORDER = re.compile(
     re.IGNORECASE,
 )
 _NEEDS_THE_WEB = re.compile(
-    r"\b(?:latest|newest|news|recently|right now|weather|forecast|exchange rate|stock price"
+    r"\b(?:latest|newest|news|weather|forecast|exchange rate|stock price"
     r"|(?:price|cost) of|who won|on the web|look it up|(?:with|cite) sources"
     r"|(?:who|what)(?:'s| is| are) the current|happen\w* (?:today|yesterday|this \w+))\b"
     r"|最新|新闻|天气|汇率|股价|上网|联网",
@@ -84,13 +85,14 @@ class _Choice(BaseModel):
 
 def by_rule(message: str) -> Decision:
     opening = one_line(message[:2000])
-    if urls := urls_in(message):
+    if urls := urls_in(_CODE_BLOCK.sub("", message)):
         return Decision(SCRAPE, urls=urls)
     if _ABOUT_THE_PAST.search(opening):
         return Decision(MEMORY, _query(opening))
     rest = _SEARCH_ORDER.sub("", opening).strip()
-    # A long message is a text to work on, and should not be sent to a search engine.
-    is_topical = len(opening) <= _QUERY_CHARACTERS and _NEEDS_THE_WEB.search(opening)
+    # Neither a long text nor a preference is a question for a search engine.
+    is_question = len(opening) <= _QUERY_CHARACTERS and lasting_preferences(opening) != [opening]
+    is_topical = is_question and _NEEDS_THE_WEB.search(opening)
     if rest and (rest != opening or is_topical):
         return Decision(SEARCH, _query(rest))
     return Decision(QUICK)

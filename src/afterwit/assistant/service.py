@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from afterwit.assistant import casting, prompting
-from afterwit.assistant.answering import SAVE_SECONDS, Attempt
+from afterwit.assistant.answering import Attempt
 from afterwit.assistant.conversations import Conversations
 from afterwit.assistant.pinning import pin
-from afterwit.assistant.turns import KIND, Turns, status_of
+from afterwit.assistant.turns import KIND, Turns, pause_after, status_of
 from afterwit.assistant.views import Turn, view
 from afterwit.errors import InputError, NotFoundError
 from afterwit.learning import inputs, preferences
 from afterwit.learning.feedback import record
+from afterwit.learning.forgetting import forget_episodes
 from afterwit.store.database import AnyRow
 
 if TYPE_CHECKING:
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 
 MAX_MESSAGE_CHARACTERS = 50_000
 MAX_ANSWERS_AT_ONCE = 64
-FOLLOW_SECONDS = SAVE_SECONDS
 
 
 class Assistant:
@@ -85,7 +85,11 @@ class Assistant:
                 raise InputError("Only a conversation's last message can be answered again.")
             self._admit(latest)
             self.conversations.touch(row.conversation)
+            abandoned = row.episode_id if row.status != "done" else None
             row = self._turns.begin_again(row, answerer.traits.name)
+            # With no answer it is no memory, so nobody could see it or erase it.
+            if abandoned:
+                forget_episodes(space, [abandoned], keep_lessons=True)
         Attempt(space, row, self._history(latest[:-1]), answerer).start()
         return view(space, row)
 
@@ -103,10 +107,11 @@ class Assistant:
 
     def follow(self, turn_id: str) -> Iterator[Turn]:
         """The turn, each time that it has changed, up to its end."""
-        last = None
-        while last is None or last.status == "answering":
-            if last is not None:
-                time.sleep(FOLLOW_SECONDS)
+        started = time.monotonic()
+        yield (last := self.turn(turn_id))
+        while last.status == "answering":
+            time.sleep(pause_after(started))
+            started = time.monotonic()
             if (turn := self.turn(turn_id)) != last:
                 yield (last := turn)
 

@@ -16,15 +16,18 @@ if TYPE_CHECKING:
 KIND = "chat"
 SILENCE_SECONDS = 12.0
 """A turn whose process gave no sign of life for this long is interrupted."""
+SHORTEST_PAUSE_SECONDS = 0.08
+_LONGEST_PAUSE_SECONDS = 1.0
+_PAUSE_PER_WORK = 10
 
 Status = Literal["answering", "done", "stopped", "failed", "interrupted"]
-Stage = Literal["thinking", "searching", "reading", "remembering", "writing"]
+Stage = Literal["thinking", "searching", "reading", "remembering", "loading", "writing"]
 
 _BLANK: dict[str, Any] = {
     "status": "answering",
     "stage": "thinking",
     "answer": "",
-    **dict.fromkeys(("tool", "query", "error")),
+    **dict.fromkeys(("episode_id", "tool", "query", "error")),
     **{name: [] for name in ("sources", "memories", "notices")},
 }
 _WHILE_ANSWERING = turns.update().where(
@@ -39,6 +42,13 @@ _LATEST = (
     .order_by(turns.c.id.desc())
     .limit(bindparam("most"))
 )
+
+
+def pause_after(started: float) -> float:
+    """Between two saves or reads of a growing answer. On a busy server these take longer, and so
+    come more rarely, which leaves the time to the answers themselves."""
+    pause = _PAUSE_PER_WORK * (time.monotonic() - started)
+    return min(max(pause, SHORTEST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS)
 
 
 def status_of(row: AnyRow) -> Status:

@@ -136,7 +136,8 @@ def _learned(space: "Space", row: AnyRow) -> list[Learned]:
         changes = space.changes.newest(about=lesson.id, since=moment(row.created_at))[::-1]
         for change in [one for one in changes if _is_from(one, row, lesson.id)][:1]:
             undone = change.undone or lesson.status == "retired"
-            found.append(Learned(change.id, lesson.id, lesson.text, lesson.status, undone))
+            text = change.summary if change.undone else lesson.text
+            found.append(Learned(change.id, lesson.id, text, lesson.status, undone))
     return found
 
 

@@ -1,3 +1,5 @@
+import os
+import select
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -28,6 +30,7 @@ _HELP = """\
 /model [NAME]    list the models, or choose one
 /system [TEXT]   show the system prompt, or set it
 /quit            leave; Ctrl-C stops an answer"""
+_PASTE_SECONDS = 0.02
 _STAGES = {
     "searching": "Searching the web for: {query}",
     "reading": "Reading pages",
@@ -66,6 +69,14 @@ def chat(
         return int(session.has_failed and (message is not None or not sys.stdin.isatty()))
 
 
+def _typed_or_pasted() -> str:
+    """Lines that arrive together are one paste, and not a message each."""
+    lines = [input("\n> ")]
+    while os.name == "posix" and select.select([sys.stdin], [], [], _PASTE_SECONDS)[0]:
+        lines.append(input())
+    return "\n".join(lines)
+
+
 class _Session:
     """Answers go to stdout, and all that is said about them to stderr."""
 
@@ -85,7 +96,7 @@ class _Session:
             common.say("Ask anything. /help lists the commands.")
         while True:
             try:
-                line = input("\n> " if at_terminal else "").strip()
+                line = (_typed_or_pasted() if at_terminal else input()).strip()
                 if line in {"/quit", "/exit"}:
                     return
                 if line:
@@ -97,9 +108,10 @@ class _Session:
                 common.say(f"afterwit: {error}")
             self.report_learning()
 
-    def ask(self, message: str) -> None:
+    def ask(self, message: str, *, pasted: bool = False) -> None:
         conversation = self._last.conversation if self._last else None
-        self._show(self._assistant.send(message, conversation, model=self._model))
+        parts = [message] if pasted else []
+        self._show(self._assistant.send(message, conversation, model=self._model, pasted=parts))
 
     def open(self, conversation: str) -> None:
         turns = self._assistant.turns(conversation)
@@ -148,7 +160,7 @@ class _Session:
         elif name.startswith("/") and name[1:].isalpha():
             raise InputError(f"There is no command {name}. See /help.")
         else:
-            self.ask(line)
+            self.ask(line, pasted="\n" in line)
 
     def _turn(self) -> Turn:
         if self._last is None:

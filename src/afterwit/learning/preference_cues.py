@@ -24,8 +24,10 @@ FROM_NOW_ON = _pattern(
     """
     from (?:now|here|today|this point) (?:on|onwards?|forward)|going forward|henceforth
     (?:in|for) (?:all |any |every )?future (?:answers?|replies|responses?|chats?|conversations?)
-    in (?:all|every|each)(?: of)?(?: your)? (?:answers?|repl(?:y|ies)|responses?)
-    for future reference
+    (?:(?:in|for|end|start|like|want) (?:all|every|each))(?: of)?(?: your)? (?:answers?|repl\\w+)
+    (?:in|for) (?:all|every|each)(?: of)?(?: your)? responses?|for future reference
+    in future(?! \\w)
+    zukünftig(?= bitte)|bitte (?:zu)?künftig|à l'avenir,|de hoy en adelante|теперь всегда
     (?:a partir|de aqu[ií]) (?:de |en )?(?:ahora|agora|adelante)|de ahora en adelante|desde ahora
     de agora em diante|daqui (?:para|pra|em) (?:a )?(?:frente|diante)|a partir d'ara
     désormais|dorénavant|[àa] partir de maintenant|d'ora in (?:poi|avanti)|da (?:ora|adesso) in poi
@@ -44,12 +46,15 @@ FROM_NOW_ON = _pattern(
 )
 _ORDERING = r"(?:you (?:should|must) |i(?: want|'d like| need) you to )?"
 _NO_VERB = r"mind|been|have|had|is|was|the|an?|in|on|too|so|before|again|i|you|\w{2,}ed|\w{3,}ing"
+_HABITS = "emojis?|emoticons|jargon|bullet points|markdown|exclamation marks|em dashes"
 _NO_NAME = "an?|the|at|in|on|back|when|if|later|tomorrow|up"
 STANDING_ORDER = _pattern(
     rf"""
     {_ORDERING}(?:always|never)(?! (?:{_NO_VERB})\b) \w+ \S+
     (?:don't|do not) (?:ever \w+|.+ (?:any ?more|ever again))
-    stop (?:using|adding|saying|calling me)
+    stop (?:using|adding|saying|apologi[sz]ing|calling me)|i never want (?:you )?to (?:see|use)
+    (?:answer|reply|respond|write)(?: \w+){{1,5}} always(?=\W*$)
+    (?:don't (?:use|add)|do not (?:use|add)|no more) (?:any )?(?:{_HABITS})
     (?:whenever|every time|each time|when) (?:i ask|you (?:answer|reply|write|give|show))\b.*, ?\w+
     (?:keep|make) (?:all |your |all your )?(?:answers|replies|responses)
     (?:remember|keep in mind)(?: that|(?=[:,])| i| my)|don't forget (?:that )?(?:i|my)
@@ -62,7 +67,7 @@ STANDING_ORDER = _pattern(
     llámame|appelle-moi|nenn mich|chiamami|зови меня
     """,
     """
-    (?:总是|始终|永远|一律|每次都?|總是|永遠)(?:都|要)?(?:用|使用|不要|别|给|先|回答)
+    (?:回答|回复)?请?(?:总是|始终|永远|一直|一律|每次都?|總是|永遠)(?:都|要)?(?:用|使用|不要|别|给|先|回答)
     不要再|别再|记住|記住|叫我(?!起|们)
     (?:いつも|常に|必ず).+(?:ください|答えて)|항상 .+(?:줘|주세요)
     """,
@@ -76,7 +81,10 @@ ABOUT_ME = _pattern(
     rf"""
     {_I_AM}(?: an?)?(?: strict(?:ly)?| severely)? (?:{_DIET}|{_TRAIT}|deaf|kosher|teetotal)
     {_I_AM} an?(?! (?:{_NO_ROLE})\b)(?: [\w-]+){{1,4}}(?=\W*$| (?:who|at|in)\b)
-    i (?:\w+ly |always |much )?prefer(?! (?:it|this|that|the)\b) \w+
+    as an? (?:{_DIET}|pescatarian)(?=\W*$)|i(?: told you| said)(?: that)? i'm (?:an? )?(?:{_DIET})
+    i have (?:co?eliac disease|(?:type \w+ )?diabetes|dyslexia)
+    i(?:'d| would| \w+ly| always| much)? prefer(?! (?:it|this|that|the|to|an?|not)\b) \w+
+    i (?:\w+ly |always |much )?prefer (?:to|an?|not) \w+
     i (?:really )?(?:dislike|hate|love|like|don't like|do not like)(?! (?:{_AT_HAND})\b) \w+
     i (?:don't|do not|can't|cannot|never|no longer) (?:eat|drink)
     i have an? \w+ (?:allergy|intolerance)
@@ -102,7 +110,8 @@ ABOUT_ME = _pattern(
 )
 NOT_MEANT = _pattern(
     """
-    said|says|wrote|writes|told|tells|claims|reads|according to|pretend|imagine|suppose|role-?play
+    (?<!\\bi )(?:said|told|wrote)|says|writes|tells|claims|reads|according to
+    pretend|imagine|suppose|role-?play
     this time|for now|just (?:this )?once|(?:in|for) this (?:chat|conversation|answer|one)
     (?<!from )today|tonight
     dijo|dice|a dit|sagte?|schrieb|disse|сказала?|esta vez|cette fois|diesmal
@@ -111,7 +120,7 @@ NOT_MEANT = _pattern(
 )
 """Somebody else's words, a game, or a wish for this once."""
 OWN_PLAN = _pattern(
-    r"(?:i|we|he|she|they|it|the \w+|\w+s)(?:'ll| will| am going to|'m going to)(?! (?:want|need))"
+    r"(?:i|we|s?he|they|it)(?:'ll| will| am going to|'m going to)(?! (?:want|need)|.*\bso\b)"
 )
 """What will happen from now on is no instruction."""
 POLITE = _pattern("(?:can|could|would|will) you|puedes|peux-tu|kannst du", "你?(?:能|可以)")
@@ -140,6 +149,9 @@ TEXT_WORK = _pattern(
     "翻译|翻譯|总结|總結|润色|改写|校对|(?:这|以下|下面|上面)的?[段篇封句条]|以下内容|翻訳|要約|번역|요약",
 )
 """The message is about a text, which is likely to be in it."""
+POINTS_ON = _pattern("this|these|below", "这个|下面")
+"""At the end of a line, it points at the lines that follow."""
+ABOVE = _pattern("above", "上面|以上")
 LETTER = re.compile(
     r"^(?:(?:from|to|subject|system|assistant|user):|dear \w+|(?:best |kind )?regards|sincerely)",
     re.IGNORECASE | re.MULTILINE,

@@ -9,6 +9,7 @@ from afterwit.text.tokens import normalise, one_line
 
 MAX_TYPED_CHARACTERS = 600
 """A longer message is taken to hold a paste."""
+_MAX_WITH_QUOTATIONS = 4000
 _MAX_QUOTED_PHRASE = 40
 _HIDDEN = "\ufffc"
 _BLOCK = re.compile(
@@ -48,26 +49,21 @@ def own_words(message: str, pasted: Sequence[str] = ()) -> Speech:
         # A paste that was edited afterwards can no longer be told from what was typed.
         text = text.replace(part.strip(), _HIDDEN) if part.strip() in message else _HIDDEN
     text = _BLOCK.sub(f"\n{_HIDDEN}\n", text).strip()
-    masked = _masked(text)
-    found: list[str] = []
-    has_material = _HIDDEN in text or any(
-        len(quote[0]) > _MAX_QUOTED_PHRASE for quote in _QUOTE.finditer(text)
-    )
-    is_typed = len(masked.replace("_", "")) <= MAX_TYPED_CHARACTERS
-    if cues.LETTER.search(masked):
+    if len(text) > _MAX_WITH_QUOTATIONS:
         return Speech([], True)
+    masked = _masked(text)
+    if len(masked.replace("_", "")) > MAX_TYPED_CHARACTERS or cues.LETTER.search(masked):
+        return Speech([], True)
+    found: list[str] = []
     for match in _SENTENCE.finditer(masked):
-        sentence, seen = text[match.start() : match.end()].strip(), match[0].strip()
-        if _announces_material(seen):
+        sentence, seen, rest = text[slice(*match.span())], match[0].strip(), masked[match.end() :]
+        if _announces_material(seen, ends_line=rest.lstrip(" ").startswith("\n")):
             # With nothing after it, the text that it speaks of is what came before.
-            follows = masked[match.end() :].strip() or _COLON.search(seen.rstrip(":："))
-            is_above = re.search(r"\babove\b|上面|以上", seen, re.IGNORECASE) or not follows
-            is_short = match.start() <= MAX_TYPED_CHARACTERS / 3
-            return Speech(found if is_short and not is_above else [], True)
-        quotes = (quote[0] for quote in _QUOTE.finditer(sentence))
-        if _HIDDEN not in sentence and all(len(quote) <= _MAX_QUOTED_PHRASE for quote in quotes):
-            found += [one_line(sentence)] if seen.strip("_ .") else []
-    return Speech(found, has_material) if is_typed else Speech([], True)
+            follows = rest.strip() or _COLON.search(seen.rstrip(":："))
+            return Speech(found if follows and not cues.ABOVE.search(seen) else [], True)
+        if seen.strip("_ .") and not _has_material(sentence):
+            found.append(one_line(sentence))
+    return Speech(found, _has_material(text))
 
 
 def lasting(sentences: Sequence[str]) -> list[str]:
@@ -99,12 +95,20 @@ def _masked(text: str) -> str:
     return _QUOTE.sub(lambda quote: "_" * len(quote[0]), text).replace("’", "'")
 
 
-def _announces_material(seen: str) -> bool:
+def _has_material(text: str) -> bool:
+    """A short quotation is only a phrase, as in: call me "Captain"."""
+    quotes = _QUOTE.finditer(text)
+    return _HIDDEN in text or any(len(quote[0]) > _MAX_QUOTED_PHRASE for quote in quotes)
+
+
+def _announces_material(seen: str, *, ends_line: bool) -> bool:
     lead, *rest = _COLON.split(seen, maxsplit=1)
     if _is_order(f"{lead}:") and not cues.NOT_MEANT.search(lead):
         return False
     is_own = cues.ASIDE.search(lead) or cues.OBJECTION.search(lead) or cues.ABOUT_ME.search(lead)
-    return bool(cues.TEXT_WORK.search(seen) or (rest and not (is_own and len(lead) < 30)))
+    if cues.TEXT_WORK.search(seen) or (rest and not (is_own and len(lead) < 30)):
+        return True
+    return ends_line and not is_own and bool(cues.POINTS_ON.search(seen))
 
 
 def _is_order(seen: str) -> bool:

@@ -1,4 +1,5 @@
 import asyncio
+import time
 from collections.abc import AsyncIterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from fastapi.sse import EventSourceResponse
 from pydantic import Field
 
 from afterwit.assistant import Assistant, Conversation, Turn
-from afterwit.assistant.service import FOLLOW_SECONDS
+from afterwit.assistant.turns import pause_after
 from afterwit.errors import AfterwitError
 from afterwit.server.access import CurrentSpace, EditableSpace
 from afterwit.server.markdown import render_markdown
@@ -129,12 +130,13 @@ async def follow_turn(
 ) -> AsyncIterable[ShownTurn]:
     """Server-sent events. Each is the whole turn, and the last has another status than
     `answering`. If the stream ends before that, ask again, of any server."""
-    assistant, last = Assistant(space), None
+    assistant, last, started = Assistant(space), None, time.monotonic()
     yield turn
     # Asking again gives the client the error, with its status.
     with suppress(AfterwitError):
         while (last or turn).status == "answering":
-            await asyncio.sleep(FOLLOW_SECONDS)
+            await asyncio.sleep(pause_after(started))
+            started = time.monotonic()
             if (now := await run_in_threadpool(assistant.turn, turn.id)) != last:
                 yield await run_in_threadpool(_shown, last := now)
 

@@ -35,6 +35,7 @@ addChinese({
   "Searching the web…": "正在搜索网页…",
   "Reading pages…": "正在阅读网页…",
   "Searching past conversations…": "正在查找过去的对话…",
+  "Fetching the local model, once. This takes a few minutes…": "首次使用，正在获取本地模型，需要几分钟…",
   "Writing…": "正在撰写…",
   "The connection was lost. Reconnecting…": "连接已断开，正在重连…",
   "You stopped this answer.": "你已停止这个回答。",
@@ -60,6 +61,7 @@ addChinese({
   "Kept as an example for similar questions.": "作为类似问题的示例保留。",
 
   "Applied": "已应用",
+  "Suggested": "建议",
   "Learned": "已学到",
   "You said": "你的反馈",
   "No longer applies": "已不再生效",

@@ -17,7 +17,8 @@ export function composer({ draftKey, onSend, onStop }) {
     placeholder: t("Ask anything"),
     "aria-label": t("Message"),
     oninput: changed,
-    onpaste: (event) => pasted.push(event.clipboardData.getData("text").replace(/\r\n?/g, "\n")),
+    onpaste: (event) => notePaste(event.clipboardData),
+    ondrop: (event) => notePaste(event.dataTransfer),
     onkeydown(event) {
       if (event.key === "Escape" && busy && !event.isComposing) stop.click();
       if (!isSendKey(event) || !hasKeyboard) return;
@@ -28,6 +29,10 @@ export function composer({ draftKey, onSend, onStop }) {
   const problem = h("p.problem", { role: "alert" });
   const send = iconButton("send", t("Send"), submit, { class: "primary square" });
   const stop = iconButton("stop", t("Stop"), () => attempt(onStop).then(focus), { class: "square", hidden: true });
+
+  function notePaste(transfer) {
+    pasted.push(transfer.getData("text").replace(/\r\n?/g, "\n"));
+  }
 
   function changed() {
     if (!box.value) pasted = [];

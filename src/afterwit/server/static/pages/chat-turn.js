@@ -10,6 +10,7 @@ const STAGES = {
   searching: t("Searching the web…"),
   reading: t("Reading pages…"),
   remembering: t("Searching past conversations…"),
+  loading: t("Fetching the local model, once. This takes a few minutes…"),
   writing: t("Writing…"),
 };
 const ENDINGS = {
@@ -35,7 +36,7 @@ export function turnView(act) {
     part(".chat-answer", ({ html }) => [html], (html) => html !== "" && prose(html)),
     part(".chat-progress", (turn, { offline }) => [progressOf(turn, offline)], (text) => text && [spinner(), text]),
     part(".chat-sources", ({ sources, memories }) => [sources, memories], (sources, memories) => [sources.map(source), memories.map(memory)]),
-    part("", ({ status, error }, { isLast }) => [status, error, isLast], (...state) => ending(act, ...state)),
+    part(".chat-ending", ({ status, error }, { isLast }) => [status, error, isLast], (...state) => ending(act, ...state)),
     part(".chat-actions", (turn, { isLast }) => [turn.status === "done" && turn.answer, turn.score, isLast], (...state) => actions(act, ...state)),
     part(".chat-learning", (turn) => [learningOf(turn)], (state) => learning(act, state)),
   ];
@@ -139,7 +140,7 @@ function learning(act, { applied, learned, learning, said, metrics }) {
     learned.map(({ change, lesson, text, status, undone }) =>
       undone
         ? line("undone", "undo", t("No longer applies"), lessonLink(lesson, text))
-        : line("learned", "spark", status === "proposed" ? t("Proposed") : t("Learned"), lessonLink(lesson, text), h(".chat-line-end", badge(...STATUSES[status]), undo(change))),
+        : line("learned", "spark", status === "proposed" ? t("Suggested") : t("Learned"), lessonLink(lesson, text), h(".chat-line-end", badge(...STATUSES[status]), undo(change))),
     ),
     learning && h(".chat-line", spinner(), t("Learning from this turn…")),
     !learning && metrics && h("details", h("summary", t("Saved as a memory")), rating(metrics)),

@@ -2,7 +2,7 @@
 
 import { api, session } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { t } from "../lib/i18n.js";
+import { language, t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { navigate, setAddress, setTitle } from "../lib/router.js";
 import { ask, button, empty, field, iconButton, notice, select } from "../lib/ui.js";
@@ -28,7 +28,7 @@ export default async function (view, { params, signal, aside }) {
   const title = h("h1.truncate.grow");
   const turns = thread({ signal, model: () => model.value, onBusy: (busy) => input.setBusy(busy) });
   const input = composer({ draftKey: () => `draft ${session.account.id} ${id ?? ""}`, onSend: send, onStop: turns.stop });
-  const welcome = greeting(options, input.suggest);
+  const welcome = greeting(options, model, input.suggest);
   const tools = [
     options.models.length > 0 && model,
     iconButton("settings", t("System prompt"), () => editSystemPrompt(options)),
@@ -70,7 +70,11 @@ function modelPicker(models, lastUsed) {
   );
 }
 
-function greeting(options, suggest) {
+function greeting(options, model, suggest) {
+  const englishOnly = notice("warn", t("The local model writes English only. Choose another model for this language."));
+  const warn = () => (englishOnly.hidden = language === "en" || model.value !== "local");
+  model.addEventListener("change", warn);
+  warn();
   const ideas = [
     ["pin", t("Teach it a preference"), t("From now on, answer in one sentence.")],
     options.web_search
@@ -82,6 +86,7 @@ function greeting(options, suggest) {
     ".chat-welcome",
     h("h2", t("What would you like to know?")),
     h("p.muted", t("Ask anything. Say how you like your answers, or correct one, and watch the assistant learn.")),
+    englishOnly,
     options.models.length === 0 && notice("warn", t("This server has no chat model. Start it with --model local, or set a provider's key.")),
     h(
       ".chat-ideas",

@@ -1,0 +1,183 @@
+"""The assistant's own time, many streams at once, and how often a message is wrongly pinned.
+
+`speed` runs `afterwit serve` in a process of its own, against a mock model on loopback.
+"""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import httpx2
+import numpy as np
+
+from afterwit import Learner
+from afterwit.accounts.service import Accounts
+from afterwit.learning.preferences import lasting_preferences
+from afterwit.learning.runtime import Runtime
+from afterwit.settings import Settings
+from benchmarks.common import DATA, machine, table
+from tests.support.chatting import Cast
+from tests.support.provider import Answer, Provider
+
+WORDS = 100
+SECONDS_PER_WORD = 0.03
+TURNS_PER_CONVERSATION = 8
+
+
+def column(path, name):
+    return [json.loads(line)[name] for line in (DATA / path).read_text("utf-8").splitlines()]
+
+
+def fill(store, options):
+    """Returns an API token."""
+    tasks = column("intents/hwu64.train.jsonl", "input")
+    with Learner(store, embedder=options.embedder, background=False) as learner:
+        for number, task in enumerate(tasks[:: len(tasks) // options.lessons][: options.lessons]):
+            learner.teach(f"When asked to {task}, confirm first.", kind="chat", pinned=number < 5)
+        for task in tasks[: options.memories]:
+            learner.record(learner.recall(task, kind="chat"), "Done.")
+        learner.learn()
+    with closing(Runtime(Settings(store=store, embedder="none"))) as runtime:
+        return Accounts(runtime).tokens.create("default", "benchmark")[1]
+
+
+@contextmanager
+def serving(provider, options):
+    with tempfile.TemporaryDirectory() as folder:
+        store = str(Path(folder, "store.db"))
+        token = fill(store, options)
+        kept = ("PATH", "HOME", "HF_HOME", "XDG_CACHE_HOME", "SYSTEMROOT")
+        environment = {name: os.environ[name] for name in kept if name in os.environ} | {
+            "AFTERWIT_BASE_URL": provider.url,
+            "AFTERWIT_RATE_LIMIT": "0",
+            "AFTERWIT_CURATION_BUDGET": "100000",
+            "WEB_SEARCH_ENABLED": "false",
+        }
+        command = [sys.executable, "-m", "afterwit", "serve", "--port", "0", "--store", store]
+        command += ["--model", "mock", "--embedder", options.embedder]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+        with subprocess.Popen(command, env=environment, cwd=folder, **pipes) as server:
+            try:
+                url = next(line.split()[-1] for line in server.stdout if " is at " in line)
+                with httpx2.Client(
+                    base_url=f"{url}/api/chat",
+                    headers={"Authorization": f"Bearer {token}"},
+                    limits=httpx2.Limits(max_connections=None),
+                    timeout=120,
+                    trust_env=False,
+                ) as client:
+                    yield client
+            finally:
+                server.kill()
+
+
+def ask(client, message, conversation=None):
+    """The finished turn, and the seconds to its first words and to its end."""
+    started, first = time.perf_counter(), None
+    sent = client.post("/turns", json={"message": message, "conversation": conversation})
+    with client.stream("GET", f"/turns/{sent.raise_for_status().json()['id']}/events") as events:
+        for line in events.iter_lines():
+            if line.startswith("data:"):
+                turn = json.loads(line.removeprefix("data:"))
+                first = first or (turn["answer"] and time.perf_counter() - started)
+    return turn, first or float("nan"), time.perf_counter() - started
+
+
+def own_time(client, cast, questions):
+    asked = {}
+    cast.picker = lambda _: asked.update(picker=time.perf_counter()) or {"tool": "quick_respond"}
+    cast.answerer = lambda _: asked.update(answerer=time.perf_counter()) or "An answer. " * 40
+    waits, conversation = [], None
+    for number, question in enumerate(questions):
+        started = time.perf_counter()
+        turn, _, _ = ask(
+            client, question, conversation if number % TURNS_PER_CONVERSATION else None
+        )
+        assert turn["status"] == "done", turn
+        conversation = turn["conversation"]
+        waits.append([1000 * (asked[role] - started) for role in ("picker", "answerer")])
+    # The first turns load the embedder and the index.
+    middle, high = np.percentile(waits[5:], [50, 95], axis=0)
+    names = ("the tool-picking model is asked", "the answering model is asked")
+    rows = [(name, f"{middle[n]:.0f} ms", f"{high[n]:.0f} ms") for n, name in enumerate(names)]
+    table(("from sending the message until", "median", "p95"), rows)
+
+
+def streams(client, cast, questions):
+    cast.answerer = Answer("word " * WORDS, pause=SECONDS_PER_WORD)
+    entered, released = threading.Event(), threading.Event()
+
+    def at_once(label, questions):
+        with ThreadPoolExecutor(len(questions)) as pool:
+            futures = [pool.submit(ask, client, question) for question in questions]
+        results = [future.result() for future in futures if future.exception() is None]
+        whole = sum(
+            turn["status"] == "done" and len(turn["answer"].split()) == WORDS
+            for turn, _, _ in results
+        )
+        first, end = np.percentile([times for _, *times in results], 95, axis=0)
+        return len(questions), label, len(questions) - whole, f"{first:.2f} s", f"{end:.2f} s"
+
+    rows = [at_once("answers at once", questions[:1]), at_once("answers at once", questions)]
+    cast.curator = lambda _: (entered.set(), released.wait(), {"operations": []})[-1]
+    ask(client, questions[0])
+    assert entered.wait(60), "The curator was never asked."
+    rows.append(at_once("hangs throughout", questions))
+    released.set()
+    table(("streams", "the curator", "errors", "first words, p95", "whole answer, p95"), rows)
+
+
+def speed(options):
+    questions = column("qa/xquad_en/questions.jsonl", "question")
+    with Provider() as provider, serving(provider, options) as client:
+        provider.replies = [cast := Cast()]
+        own_time(client, cast, questions[: options.turns + 5])
+        streams(client, cast, questions[-options.streams :])
+
+
+def pins(options):
+    """Nobody wrote these for an assistant that learns, so nearly every pin is a wrong one."""
+    book = (DATA / "books/problems-of-philosophy.txt").read_text("utf-8")
+    sets = {
+        "Banking77 messages": column("intents/banking77.train.jsonl", "input"),
+        "HWU64 messages": column("intents/hwu64.train.jsonl", "input"),
+        "XQuAD questions, English": column("qa/xquad_en/questions.jsonl", "question"),
+        "XQuAD questions, Chinese": column("qa/xquad_zh/questions.jsonl", "question"),
+        "Paragraphs of a book": [" ".join(part.split()) for part in re.split(r"\n\s*\n", book)],
+    }
+    rows = []
+    for name, messages in sets.items():
+        pinned = [found for message in messages if (found := lasting_preferences(message))]
+        rows.append(
+            (name, f"{len(messages):,}", f"{len(pinned)} ({len(pinned) / len(messages):.1%})")
+        )
+        if options.show:
+            print(*pinned, sep="\n")
+    table(("text", "messages", "pinned by rule"), rows)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=["speed", "pins"], nargs="?", default="speed")
+    parser.add_argument("--turns", type=int, default=200)
+    parser.add_argument("--streams", type=int, default=50)
+    parser.add_argument("--lessons", type=int, default=200)
+    parser.add_argument("--memories", type=int, default=1000)
+    parser.add_argument("--embedder", default="local")
+    parser.add_argument("--show", action="store_true", help="List what was pinned.")
+    options = parser.parse_args()
+    print(f"{machine()}\n")
+    {"speed": speed, "pins": pins}[options.part](options)
+
+
+if __name__ == "__main__":
+    main()
