@@ -73,3 +73,13 @@ def test_only_another_models_grade_of_a_models_choice_is_evidence(
     feedback.collect_feedback(Planner(feedback, ["cache"], use_model=use_model).plan(), "page")
     [given] = learner.episodes()[0].feedback
     assert (given.source, given.self_rated, given.comments) == ("model", no_evidence, (INSIGHT,))
+
+
+@pytest.mark.real_model
+def test_the_local_model_plans_and_tells_a_good_outcome_from_a_bad_one(open_learner):
+    learner = open_learner(model="local")
+    feedback = FeedbackModule(learner, evaluate=True, goal="Send the newsletter")
+    plan = Planner(feedback, ["send", "wait"]).plan()
+    assert plan.chosen_by == "model"
+    good = feedback.collect_feedback("send", "Delivered to 120 readers")
+    assert good > 0 >= feedback.collect_feedback("send", "SMTP connection refused")

@@ -92,6 +92,7 @@ def test_the_model_sees_all_that_is_known(open_learner):
         "retry: Ask the same server again.",
         "wait: Sleep a minute.",
         "wait: 100% of 1 succeeded",
+        "retry: not tried yet",
         "slept well",
         "Never wait twice in a row.",
     ):

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from afterwit.actions import bandit
 from afterwit.actions.bandit import Belief
 from afterwit.actions.feedback import FeedbackModule
-from afterwit.actions.metrics import all_metrics
+from afterwit.actions.metrics import ActionMetrics, all_metrics
 from afterwit.actions.plans import Plan, output_text, task_text
 from afterwit.actions.values import action_name, shown, storable
 from afterwit.errors import InputError, ModelError
@@ -91,12 +91,8 @@ class Planner:
     def _briefing(self, belief: Belief) -> str:
         """What changes from step to step comes last, for the providers' prefix caches."""
         listed = [f"- {name}: {text}".removesuffix(": ") for name, text in self._actions.items()]
-        results = [
-            f"- {one.name}: {one.success_rate:.0%} of {one.count} succeeded, "
-            f"average score {one.average_score:+.2f}{_in_similar_states(belief, one.name)}"
-            for one in all_metrics(self._space)
-            if one.name in self._actions
-        ]
+        known = {one.name: one for one in all_metrics(self._space)}
+        results = [f"- {name}: {_results(known.get(name), belief)}" for name in self._actions]
         recent = [
             f"- {entry['action']} in state {shown(entry.get('state'), _SHOWN_CHARACTERS)}: "
             f"{entry['status']}, {shown(entry.get('error', entry['outcome']), _SHOWN_CHARACTERS)}"
@@ -126,11 +122,15 @@ def _description(about: Any) -> str:
     return clip(one_line((text or "").partition("\n\n")[0]), 300)
 
 
-def _in_similar_states(belief: Belief, action: str) -> str:
-    wins, losses = belief.counts(action)
-    if wins + losses < 0.5:
-        return "; not tried lately in similar states"
-    return f"; lately in similar states {2 * wins / (wins + losses) - 1:+.2f}"
+def _results(metrics: ActionMetrics | None, belief: Belief) -> str:
+    if metrics is None:
+        return "not tried yet"
+    wins, losses = belief.counts(metrics.name)
+    lately = f"{2 * wins / (wins + losses) - 1:+.2f}" if wins + losses >= 0.5 else "not tried"
+    return (
+        f"{metrics.success_rate:.0%} of {metrics.count} succeeded, "
+        f"average score {metrics.average_score:+.2f}; lately in similar states: {lately}"
+    )
 
 
 def _named(reply: Reply) -> str:
