@@ -53,6 +53,8 @@ def test_known_shapes_go_wherever_they_stand(key, form):
         ("Server=db;Password={};User Id=sa", "s3cr3t"),
         ('{{"api_key": "{}", "n": 1}}', RANDOM),
         ('{{\\"password\\": \\"{}\\"}}', "hunter2"),
+        pytest.param("AWS_SESSION_TOKEN={} next", RANDOM * 100, id="long"),
+        pytest.param('{{"token": "{}"}}', RANDOM * 100, id="long and quoted"),
         ("x-api-key: {}", RANDOM),
         ("export MISTRAL_KEY={}", RANDOM),
         ("aws_secret_access_key = {}", f"{RANDOM}/K7+x"),
@@ -128,7 +130,15 @@ def test_a_key_goes_from_any_text_and_the_result_can_be_stored(before, key, afte
     "unit",
     [
         *("a", "-", "1", "sk-", "eyJ", "SG.", "://a:", "curl ", "bearer a", "bearer a-", "_key=a"),
-        *("password ", "token:{", "password for ", "密码", "-----BEGIN PRIVATE KEY-----"),
+        *(
+            "password ",
+            "token:{",
+            "token 'a",
+            "pwd=/",
+            "password for ",
+            "密码",
+            "-----BEGIN PRIVATE KEY-----",
+        ),
     ],
 )
 def test_time_grows_in_step_with_odd_text(unit):

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -23,9 +24,7 @@ def ask_for(
     model: ChatModel, messages: Sequence[Message], shape: type[Shape], max_tokens: int = 500
 ) -> Shape:
     """Ask for JSON. The prompt must describe the shape too: not every provider enforces it."""
-    reply = model.complete(
-        messages, schema=shape.model_json_schema(), max_tokens=max_tokens, temperature=0
-    )
+    reply = model.complete(messages, schema=_schema(shape), max_tokens=max_tokens, temperature=0)
     return read_reply(reply, shape)
 
 
@@ -47,6 +46,11 @@ def finished_text(reply: Reply) -> str:
     if reply.cut_off:
         raise ModelError("The model's reply was cut off before it ended.")
     return reply.text
+
+
+@lru_cache
+def _schema(shape: type[BaseModel]) -> dict[str, Any]:
+    return shape.model_json_schema()
 
 
 def _json_values(text: str) -> Iterator[Any]:

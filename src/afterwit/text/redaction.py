@@ -25,6 +25,9 @@ _KNOWN_SHAPES = re.compile(
     r")",
     re.DOTALL,
 )
+# Each shape or name holds one of its hints, which are far quicker to look for than the patterns.
+_SHAPE_HINTS = ("-", "_", "AKIA", "ASIA", "LTAI", "AIza", "ya29.", "SG.", "eyJ", ":AA")
+_NAME_HINTS = ("pass", "pwd", "secret", "credential", "token", "key", "密", "令")
 _SECRET_NAME = (
     r"(?:pass(?:word|wd|phrase)|(?<![a-z])pwd|_pass|secret|credentials?"
     r"|(?<!page)(?<!page_)(?<!next)(?<!next_)(?<![be]os_)(?<!pad_)token"
@@ -33,10 +36,10 @@ _SECRET_NAME = (
 _CHARACTER = r"[!#-%(-+\--:<-~À-ɏ]"
 # A value goes on past "&", "," or ";", unless another field begins there.
 _VALUE = (
-    r"""(?P<value>"[^"\n]{1,500}"|'[^'\n]{1,500}'|"""
-    rf"{_CHARACTER}(?:{_CHARACTER}|[&,;](?={_CHARACTER})(?![\w ]{{1,40}}[=:])){{0,500}}+)"
+    r"""(?P<value>"[^"\n]++"|'[^'\n]++'|"""
+    rf"{_CHARACTER}(?:{_CHARACTER}|[&,;](?={_CHARACTER})(?![\w ]{{1,40}}[=:])){{0,200}}+)"
 )
-# Each with a text that it needs, which is far quicker to look for.
+_REST_OF_VALUE = re.compile(f"{_CHARACTER}*+")
 _AFTER_A_LABEL = tuple(
     (hint, re.compile(pattern, re.IGNORECASE))
     for hint, pattern in (
@@ -82,16 +85,24 @@ _NAME_CHARACTERS = string.ascii_letters + string.digits + "_.-"
 
 def redact(text: str) -> str:
     """`text` with secrets masked, and without the characters that a database cannot hold."""
-    text = _KNOWN_SHAPES.sub(MASK, _UNSTORABLE.sub("\ufffd", text))
+    text = _UNSTORABLE.sub("\ufffd", text)
+    if any(hint in text for hint in _SHAPE_HINTS):
+        text = _KNOWN_SHAPES.sub(MASK, text)
     lowered = text.lower()
     for hint, pattern in _AFTER_A_LABEL:
         if hint in lowered:
             text = pattern.sub(_mask_value, text)
+    return _mask_named(text) if any(hint in lowered for hint in _NAME_HINTS) else text
+
+
+def _mask_named(text: str) -> str:
     kept, copied, position = [], 0, 0
     while match := _NAMED.search(text, position):
         if _is_secret(match):
             kept += [text[copied : match.start()], _mask_value(match)]
-            copied = position = match.end()
+            # Only the start of a long value was looked at.
+            rest = None if match["value"][0] in "\"'" else _REST_OF_VALUE.match(text, match.end())
+            copied = position = (rest or match).end()
         else:
             # What was taken for a value may itself be the next label.
             position = match.end("name")
