@@ -77,6 +77,12 @@ def test_a_bad_file_names_its_line_and_adds_nothing(client):
         assert listed(client, subject) == []
 
 
+def test_a_scope_that_only_some_rows_have_is_kept(client):
+    rows = [{"input": "a", "output": "b"}, {"input": "c", "output": "d", "scope": "acme"}]
+    upload(client, "examples", "e.json", json.dumps(rows))
+    assert [example["scope"] for example in listed(client, "examples")] == ["acme", None]
+
+
 def test_the_size_of_an_upload_is_limited(client):
     fits = "Be brief.\n".ljust(MAX_FILE_BYTES)
     assert upload(client, "lessons", "a.txt", fits).json() == {"added": 1}

@@ -53,6 +53,7 @@ def test_dollars_that_are_no_formula(text):
 
 def test_a_formula_that_cannot_be_read_is_shown_as_written():
     assert "<code>x^2^3</code>" in render_markdown("$x^2^3$")
+    assert tags(r"$\newcommand{\a}{xx}\a$") == ["p", "code"]
 
 
 def test_only_known_markers_become_citations():

@@ -3,13 +3,12 @@
 import socket
 import threading
 from contextlib import ExitStack
-from importlib import import_module
 
 import httpx2
 import uvicorn
 from fastapi.testclient import TestClient
 
-from afterwit import Settings
+from afterwit import Settings, assistant, tutor
 from afterwit.learning.runtime import Runtime
 from afterwit.server.access import COOKIE
 from afterwit.server.app import create_app
@@ -30,12 +29,8 @@ class Web:
         self.settings = Settings(**{"store": str(store), "seed": 0} | named | settings)
         self.runtime = Runtime(self.settings, model=model, embedder=embedder)
         self._stack.callback(self.runtime.close)
-        for product in ("assistant", "tutor"):
-            try:
-                install = import_module(f"afterwit.{product}").install
-            except (ImportError, AttributeError, SyntaxError):
-                continue
-            install(self.runtime)
+        assistant.install(self.runtime)
+        tutor.install(self.runtime)
         self.app = create_app(self.runtime)
         self.accounts = self.app.state.accounts
         self.live = live

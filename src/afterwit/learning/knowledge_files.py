@@ -11,7 +11,7 @@ from afterwit.learning import inputs
 from afterwit.learning.prompts import MAX_PROMPT_CHARACTERS
 from afterwit.store.rows import batches
 from afterwit.text.decoding import MEGABYTE
-from afterwit.text.records import Record, parse_records
+from afterwit.text.records import Record, json_values, parse_records
 
 if TYPE_CHECKING:
     from afterwit.learning.space import Space
@@ -85,14 +85,22 @@ def _records(
 ) -> list[Record]:
     records = parse_records(text, name, wanted)
     for column in optional:
-        with suppress(InputError):
-            records = parse_records(text, name, more := {**wanted, column: (column,)})
-            wanted = more
-    for record in records:
-        for column in optional:
-            if not record.fields.get(column):
-                record.fields.pop(column, None)
+        if len(values := _optional_column(text, name, wanted, column)) == len(records):
+            for record, value in zip(records, values, strict=True):
+                record.fields.update({column: value} if value else {})
     return records
+
+
+def _optional_column(
+    text: str, name: str, wanted: Mapping[str, Sequence[str]], column: str
+) -> list[Any]:
+    with suppress(InputError):
+        records = parse_records(text, name, {**wanted, column: (column,)})
+        return [record.fields[column] for record in records]
+    # In JSON, some rows may have it and others not.
+    with suppress(InputError):
+        return [item.get(column) for _, item in json_values(text, name) if isinstance(item, dict)]
+    return []
 
 
 def _add_all(

@@ -5,8 +5,6 @@ import logging
 import mimetypes
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 
 from anyio import to_thread
@@ -19,10 +17,13 @@ from afterwit import __version__, accounts
 from afterwit.accounts.service import Accounts
 from afterwit.errors import StoreError
 from afterwit.learning.runtime import Runtime
+from afterwit.server import mcp, proxy
 from afterwit.server.errors import Failure, handle_errors
 from afterwit.server.guard import MAX_BODY_BYTES, Guard
 from afterwit.server.routes import (
     account,
+    books,
+    chat,
     examples,
     facts,
     lessons,
@@ -37,19 +38,14 @@ from afterwit.server.routes import (
 log = logging.getLogger("afterwit")
 
 STATIC = Path(__file__).with_name("static")
-_ROUTES = (session, lessons, memories, examples, facts, prompts, review, progress, account, people)
+# Routers are tried in this order, and the proxy has the least time to spare.
+_ROUTES = (
+    *(proxy, mcp, chat, session, books),
+    *(lessons, memories, examples, facts, prompts, review, progress, account, people),
+)
 _THREADS = 400
 """A stream holds one while it waits for its model."""
 _SWEEP_SECONDS = 300
-
-
-def _optional(*names):  # type: ignore[no-untyped-def]
-    for name in names:
-        if find_spec(name):
-            try:
-                yield import_module(name)
-            except Exception:
-                log.exception("Left out %s", name)
 
 
 def create_app(runtime: Runtime) -> FastAPI:
@@ -72,10 +68,6 @@ def create_app(runtime: Runtime) -> FastAPI:
     handle_errors(app)
     for subject in _ROUTES:
         app.include_router(subject.router, max_body_size=MAX_BODY_BYTES)
-    names = ("routes.chat", "routes.books", "proxy", "mcp")
-    for module in _optional(*(f"afterwit.server.{name}" for name in names)):  # type: ignore[no-untyped-call]
-        if hasattr(module, "router"):
-            app.include_router(module.router, max_body_size=MAX_BODY_BYTES)
 
     @app.get("/healthz", tags=["server"])
     def health() -> dict[str, str]:

@@ -26,6 +26,8 @@ _FORMULA = re.compile(
     rf"|\$(?P<dollar>(?!\s)[^$\n`]{{1,{_MAX_FORMULA}}}(?<![\s\\]))\$(?!\d)",
     re.DOTALL,
 )
+# Macros that call each other can grow without end.
+_DEFINITION = re.compile(r"\\(?:def|(?:re)?new(?:command|environment)|DeclareMathOperator)")
 _MARKER = re.compile(r"\[(\d{1,3}(?:\s*[,，]\s*\d{1,3}){0,20})\](?!\()")
 
 _TEXT_TAGS = "a blockquote br button code del div em h1 h2 h3 h4 h5 h6 hr li ol p pre s strong ul"
@@ -67,10 +69,13 @@ def render_markdown(text: str, citations: Citations | None = None) -> str:
 @lru_cache(1000)
 def _mathml(latex: str, display: bool) -> str:
     """Cached, since an answer is rendered again as it grows."""
+    as_written = f"<code>{html.escape(latex)}</code>"
+    if _DEFINITION.search(latex):
+        return as_written
     try:
         math = convert_to_element(latex, display="block" if display else "inline")
     except Exception:  # the converter has many errors, and no base for them
-        return f"<code>{html.escape(latex)}</code>"
+        return as_written
     # The converter writes entities as text. Its own way out would unescape the user's tags too.
     for element in math.iter():
         element.text = element.text and html.unescape(element.text)

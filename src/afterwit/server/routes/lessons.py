@@ -1,4 +1,5 @@
 from functools import partial
+from io import StringIO
 from typing import Literal
 
 from fastapi import APIRouter, UploadFile
@@ -7,8 +8,9 @@ from pydantic import BaseModel
 
 from afterwit.learning import rule_files
 from afterwit.learning.changes import Change
-from afterwit.learning.lessons import ACTIVE, Lesson, LessonType, Status
+from afterwit.learning.lessons import Lesson, LessonType, Status
 from afterwit.learning.teaching import taught
+from afterwit.learning.transfer import export_to
 from afterwit.server.access import CurrentSpace, EditableSpace
 from afterwit.server.routes import common
 from afterwit.server.routes.common import Added, Body, Browsing, Confirm, Kind, Listing
@@ -79,8 +81,8 @@ def clear_lessons(space: EditableSpace, confirm: Confirm = False) -> None:
 @router.get("/file")
 def download_lessons(space: CurrentSpace) -> StreamingResponse:
     """The lessons in use that have no scope, as `[TYPE|SCORE] text` between lines of `---`."""
-    lessons = [one for one in space.lessons.find() if one.status in ACTIVE and one.scope is None]
-    return common.download("lessons.txt", [rule_files.write_rules(lessons)])
+    export_to(space, text := StringIO(), "rules")
+    return common.download("lessons.txt", [text.getvalue()])
 
 
 @router.post("/file", max_body_size=rule_files.MAX_FILE_BYTES + common.FORM_BYTES)

@@ -37,6 +37,7 @@ export class Collection {
   constructor(name, route, options) {
     Object.assign(this, { name, route, path: `/api/${name}`, ...options });
     route.signal.addEventListener("abort", () => this.#reading.abort());
+    document.addEventListener("close", () => this.#refocus(this.#focusedRow), { capture: true, signal: route.signal });
   }
 
   async draw(view, ...above) {
@@ -174,7 +175,12 @@ export class Collection {
       rows.length ? h("ul.list", rows) : h(".card", this.#emptyState()),
       found.more && h(".center", button(t("Show more"), () => this.#read(this.#items, PAGE_SIZE))),
     );
-    // The keyboard keeps its place in the list.
+    this.#refocus(place);
+  }
+
+  /** The keyboard keeps its place in the list, although the row that it was in is drawn anew. */
+  #refocus(place) {
+    const rows = this.#rows();
     if (place >= 0) (rows[place] ?? rows.at(-1))?.querySelector("a, button")?.focus({ preventScroll: true });
   }
 
