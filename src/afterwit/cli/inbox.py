@@ -36,7 +36,7 @@ def promote(
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would happen.")] = False,
     as_json: common.JsonOption = False,
 ) -> None:
-    """Turn pending entries into learnings and rules, and reset the inbox."""
+    """Turn pending entries into learnings and rules."""
     from afterwit.inbox import promotion
 
     workspace = Workspace(folder or openclaw.default_workspace())
