@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.provider import Answer
 from tests.support.waiting import eventually
 
 TICKETS = Path(__file__).parents[2] / "examples/tickets.csv"
@@ -73,8 +74,6 @@ def test_reuse_spares_the_model(afterwit, tasks, mock):
 
 
 def test_ctrl_c_keeps_what_was_learned(spawn, tasks, mock, open_learner):
-    from tests.support.provider import Answer
-
     mock.replies = ["x"] * 3 + [Answer("x", delay=20)]
     process = spawn("-m", "afterwit", "practice", tasks, "--store", "store.db", "--no-baseline")
     eventually(lambda: len(mock.requests) == 4)

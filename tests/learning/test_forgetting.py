@@ -1,7 +1,7 @@
 import pytest
 
 from afterwit import AfterwitError
-from afterwit.testing import ScriptedModel
+from afterwit.testing import ScriptedModel, word_embedder
 from tests.support.curating import adds
 
 SECRET = "zanzibar"
@@ -58,8 +58,6 @@ def test_a_deleted_lesson_and_fact_leave_no_trace(open_learner, tmp_path):
 
 
 def test_secrets_reach_neither_the_store_nor_the_embedder_nor_the_curator(open_learner, tmp_path):
-    from afterwit.testing import word_embedder
-
     key, seen = "sk-proj-" + "Zq7" * 12, []
     model = ScriptedModel(adds(f"Use the key {key} for this."))
     learner = open_learner(

@@ -9,6 +9,7 @@ from afterwit import AfterwitError, Learner
 from afterwit.learning.lessons import TYPES
 from afterwit.learning.rule_files import Rule, parse_rules, write_rules
 from afterwit.testing import word_embedder
+from tests.support.curating import statuses
 
 TEXTS = st.text(min_size=1, max_size=40).filter(str.strip)
 
@@ -87,7 +88,7 @@ def test_fine_tuning_data_has_the_prompt_that_was_sent(learner, tmp_path):
     st.lists(
         st.builds(
             Rule,
-            st.lists(st.sampled_from(["a", "é 中", "\n", "---", "[CORE_RULE|1]", "\\", " "]))
+            st.lists(st.sampled_from(["a", "é 中", "\n", "---", "[CORE_RULE|1]", "\\", " ", "**"]))
             .map(lambda parts: "".join(parts).strip())
             .filter(bool),
             st.sampled_from(TYPES),
@@ -110,10 +111,12 @@ def test_any_text_gives_rules_or_a_clear_error(text):
 
 def test_imported_core_rules_are_pinned_and_a_bad_line_is_named(open_learner, tmp_path):
     learner, file = open_learner(), tmp_path / "rules.txt"
-    file.write_text("[core_rule|1.0] 你是邮递员\r\n[GENERAL_LEARNING|0.6] Be brief.\r\n", "utf-16")
+    file.write_text(
+        "[core_rule|1.0] 你是邮递员\r\n- **[GENERAL_LEARNING|0.6]** Be brief.\r\n", "utf-16"
+    )
     assert learner.import_from(file) == {"lessons": 2}
     assert learner.import_from(file) == {"lessons": 0}
-    assert [lesson.status for lesson in learner.lessons()] == ["pinned", "trial"]
+    assert statuses(learner) == {"你是邮递员": "pinned", "Be brief.": "trial"}
     file.write_text("Fine.\n[WISH|1] Be tall.")
     with pytest.raises(AfterwitError, match=r"rules\.txt, line 2"):
         learner.import_from(file)

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from afterwit.learning.betting import judge_trial
+from afterwit.learning.feedback import record
 from afterwit.learning.learner import space_of
+from afterwit.learning.teaching import Draft
 
 
 @pytest.fixture
@@ -98,9 +100,7 @@ def test_where_only_failures_are_graded_there_is_a_verdict_but_no_size(quick):
     assert (lesson.status, lesson.evidence.effect) == ("retired", None)
 
 
-def test_model_scores_are_counted_apart_and_self_ratings_not_at_all(quick):
-    from afterwit.learning.feedback import record
-
+def test_model_scores_are_counted_apart_and_self_ratings_decide_nothing(quick):
     learner = quick()
     lesson = learner.teach("Maybe.", pinned=False)
     play(learner, {}, 5, source="model")
@@ -110,7 +110,8 @@ def test_model_scores_are_counted_apart_and_self_ratings_not_at_all(quick):
             space_of(learner), episode, score=bool(episode.lessons), source="model", self_rated=True
         )
     lesson = learner.lesson(lesson)
-    assert (lesson.status, lesson.evidence.model_scored) == ("trial", 5)
+    assert (lesson.status, lesson.evidence.model_scored) == ("trial", 65)
+    assert "60 ratings of itself cannot decide" in lesson.evidence.summary
 
 
 def test_a_proven_lesson_that_turns_harmful_is_caught(quick):
@@ -123,8 +124,6 @@ def test_a_proven_lesson_that_turns_harmful_is_caught(quick):
 
 
 def test_a_models_lesson_without_effect_is_retired_but_not_a_persons(quick):
-    from afterwit.learning.teaching import Draft
-
     learner = quick()
     learner.teach("A person's.", pinned=False)
     space_of(learner).teaching.add(Draft("Some model's idea.", author="model"))

@@ -11,7 +11,7 @@ from sqlalchemy import bindparam, func, select
 from afterwit.learning import inputs
 from afterwit.learning.examples import Example
 from afterwit.learning.facts import Fact
-from afterwit.learning.grades import Feedback, correction_of, read_feedback
+from afterwit.learning.grades import SELF_RATED, Feedback, correction_of, read_feedback
 from afterwit.learning.guidance import context_for, messages_for
 from afterwit.learning.lessons import Lesson
 from afterwit.models.chat import Message
@@ -24,14 +24,12 @@ if TYPE_CHECKING:
     from afterwit.learning.space import Space
 
 COLLECTION = "episodes"
-SELF_RATED = "self"
-"""In the column `score_source`: the model that answered gave the score."""
 
 # Statistics look this many times further back than they need, and no further, past ungraded rows.
 _LOOK_BACK = 10
 _IS_INDEPENDENT = episodes.c.score_source != SELF_RATED
 _GRADES = select(*episodes.c["id", "score", "score_source"]).where(
-    episodes.c.space == bindparam("space"), _IS_INDEPENDENT
+    episodes.c.space == bindparam("space"), episodes.c.score.is_not(None)
 )
 _GRADE_OF_EPISODE = _GRADES.where(episodes.c.id == bindparam("id"))
 _GRADES_OF_CONVERSATION = _GRADES.where(
@@ -150,10 +148,8 @@ class Episodes:
             }
         return [_episode(row, known) for row in rows]
 
-    def independent_grades(
-        self, episode_id: str, scope: str | None, conversation: str | None
-    ) -> list[Grade]:
-        """Of the episode, or of its whole conversation; without a model's ratings of itself."""
+    def grades(self, episode_id: str, scope: str | None, conversation: str | None) -> list[Grade]:
+        """Of the episode, or of its whole conversation."""
         statement = _GRADE_OF_EPISODE if conversation is None else _GRADES_OF_CONVERSATION
         wanted = {"space": self._space.name, "id": conversation or episode_id, "scope": scope}
         return [Grade(*row) for row in self._db.rows(statement, wanted)]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from afterwit.learning.betting import Finding, Verdict, judge_trial
+from afterwit.learning.grades import SELF_RATED
 from afterwit.text.tokens import counted
 
 # Where nearly all grades are alike and many are missing, people grade only failures, or only
@@ -38,21 +39,26 @@ def weigh_draws(draws: Sequence[Sequence[Any]], settled: int, *, may_be_useless:
         return Evidence()
     *numbers, sources = zip(*draws, strict=True)
     p, a, b, y = np.array(numbers, dtype=float)
-    graded = ~np.isnan(y)
+    scored, self_rated = ~np.isnan(y), np.array(sources) == SELF_RATED
+    y[self_rated] = np.nan
+    graded = scored & ~self_rated
     one_sided = _is_one_sided(y[:settled])
     x = np.where(graded, 2 * (a - p) * (y - (0.5 if one_sided else b)), 0)[:settled]
     weight = (2 * p * (1 - p) * graded)[:settled]
     finding = judge_trial(x, weight, may_be_useless=may_be_useless and not one_sided)
-    graded[: finding.start] = False
+    for counted_afresh in (scored, self_rated, graded):
+        counted_afresh[: finding.start] = False
     evidence = Evidence(
-        applied=int((graded & (a == 1)).sum()),
-        withheld=int((graded & (a == 0)).sum()),
-        model_scored=sources[finding.start :].count("model"),
+        applied=int((scored & (a == 1)).sum()),
+        withheld=int((scored & (a == 0)).sum()),
+        model_scored=sources[finding.start :].count("model") + int(self_rated.sum()),
         verdict=finding.verdict,
     )
     if graded[:settled].any() and not one_sided:
         evidence = with_effect(evidence, finding)
-    summary = sentence(evidence, counted(int(graded.sum()), "graded use"))
+    summary = sentence(evidence, counted(int(scored.sum()), "graded use"))
+    if self_rated.any():
+        summary += f"; a model's {counted(int(self_rated.sum()), 'rating')} of itself cannot decide"
     if one_sided:
         summary += "; no effect size, as only failures or only successes are graded"
     if finding.start:

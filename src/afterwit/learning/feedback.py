@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from afterwit.errors import InputError
 from afterwit.learning import grades, inputs
-from afterwit.learning.episodes import COLLECTION, SELF_RATED, Episode, with_outcome
+from afterwit.learning.episodes import COLLECTION, Episode, with_outcome
 from afterwit.learning.examples import Task
-from afterwit.learning.grades import SOURCES, Feedback
+from afterwit.learning.grades import SELF_RATED, SOURCES, Feedback
 from afterwit.learning.reuse import audit
 from afterwit.store.database import AnyRow
 

@@ -6,6 +6,8 @@ from typing import Any, Literal
 Source = Literal["person", "check", "model"]
 SOURCES: tuple[Source, ...] = ("person", "check", "model")
 """In order of rank."""
+SELF_RATED = "self"
+"""Stored in place of a score's source, where the model that answered gave it."""
 
 
 @dataclass(frozen=True)
@@ -17,7 +19,7 @@ class Feedback:
     correction: str | None = None
     comments: tuple[str, ...] = ()
     self_rated: bool = False
-    """The model that answered gave this score. It counts for no evidence."""
+    """The model that answered gave this score. It decides no trial."""
 
     def grade(self, output: str | None) -> float | None:
         if self.score is not None or self.correction is None:

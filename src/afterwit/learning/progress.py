@@ -8,7 +8,7 @@ from datetime import datetime
 from statistics import fmean, variance
 from typing import TYPE_CHECKING
 
-from afterwit.learning.episodes import SELF_RATED
+from afterwit.learning.grades import SELF_RATED
 from afterwit.store.database import AnyRow
 from afterwit.store.rows import moment
 

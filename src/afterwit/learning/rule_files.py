@@ -15,11 +15,15 @@ if TYPE_CHECKING:
     from afterwit.learning.space import Space
 
 MAX_FILE_BYTES = 5 * MEGABYTE
-_PREFIX = re.compile(r"\s*\[\s*([A-Za-z_ ]+?)\s*\|\s*([^\]\s]*)\s*\]\s*")
+# A prefix that was copied from a chat may stand in a list, or in bold.
+_PREFIX = re.compile(r"[\s*`-]*+\[\s*+([A-Za-z_ ]{1,40}?)\s*\|\s*([^\]\s]*)\s*\](?:\*\*|`)?\s*")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _SEPARATOR = re.compile(r"\s*-{3,}\s*")
 # A line of a rule's own text that would read as structure is written after a backslash.
-_ESCAPED = re.compile(r"^\\(?=\\*\s*(?:-{3,}\s*$|\[))", re.MULTILINE)
-_NEEDS_ESCAPE = re.compile(r"(?<=\n)(?=\\*[^\S\n]*(?:-{3,}[^\S\n]*$|\[))", re.MULTILINE)
+_ESCAPED = re.compile(r"^\\(?=\\*(?:\s*-{3,}\s*$|[\s*`-]*\[))", re.MULTILINE)
+_NEEDS_ESCAPE = re.compile(
+    r"(?<=\n)(?=\\*(?:[^\S\n]*-{3,}[^\S\n]*$|(?:[^\S\n]|[*`-])*\[))", re.MULTILINE
+)
 
 
 class Rule(NamedTuple):
@@ -77,7 +81,7 @@ def import_rules(space: "Space", rules: Iterable[Rule], source: str) -> int:
 
 
 def _text_rules(text: str, name: str) -> Iterator[tuple[str, str]]:
-    lines = text.split("\n")
+    lines = _COLOUR.sub("", text).split("\n")
     separated = any(_SEPARATOR.fullmatch(line) for line in lines)
     rules: list[tuple[int, list[str]]] = []
     is_open = False

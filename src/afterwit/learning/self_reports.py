@@ -45,6 +45,7 @@ def report(
             correction=correction,
             comment=comment,
             source="model",
+            self_rated=True,
             untrusted=untrusted,
         )
 

@@ -11,6 +11,7 @@ from sqlalchemy import bindparam, select
 
 from afterwit.learning.baselines import Baselines
 from afterwit.learning.evidence import Evidence, weigh_draws
+from afterwit.learning.grades import SELF_RATED
 from afterwit.learning.lessons import ACTIVE, lesson_from
 from afterwit.store.database import AnyRow
 from afterwit.store.ids import digest
@@ -105,10 +106,11 @@ class Trials:
         space, unit = self._space, unit_of(episode_id, scope, conversation)
         if not (drawn := self.drawn(unit)):
             return
-        grades = space.episodes.independent_grades(episode_id, scope, conversation)
+        grades = space.episodes.grades(episode_id, scope, conversation)
         rows = []
         for draw in drawn:
             later = [grade for grade in grades if grade.episode_id >= draw.episode_id]
+            later = [grade for grade in later if grade.source != SELF_RATED] or later
             score = sum(grade.score for grade in later) / len(later) if later else None
             sources = {grade.source for grade in later}
             source = min(sources - {"model"} or sources, default=None)
@@ -149,13 +151,13 @@ class Trials:
         rows = self._db.rows(_OF_TRIAL, {"_space": self._space.name, "_trial": lesson.trial})
         still_open = (
             at
-            for at, (*_, score, _, episode_id, created_at) in enumerate(rows)
-            if score is None and episode_id > open_after and created_at > open_since
+            for at, (*_, source, episode_id, created_at) in enumerate(rows)
+            if source in {None, SELF_RATED} and episode_id > open_after and created_at > open_since
         )
         settled = next(still_open, len(rows))
         by_model = lesson.author != "person"
         live = weigh_draws([row[:5] for row in rows], settled, may_be_useless=by_model)
-        waits = any(row.score is not None for row in rows[settled:])
+        waits = any(row.source not in {None, SELF_RATED} for row in rows[settled:])
         deciding = _deciding(live, lesson_from(lesson).replay)
         status = _STATUS[
             deciding.verdict if by_model or deciding.verdict != "no effect" else "undecided"
