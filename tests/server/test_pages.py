@@ -138,8 +138,14 @@ def test_every_page_fits_a_phone_in_chinese_and_keeps_text_as_text(open_web, ope
     titles = {
         f"lessons/{lesson.id}": "经验",
         f"memories/{episode.id}": "记忆",
-        "examples": "示例", "facts": "事实", "prompts": "提示词", "review": "审核",
-        "progress": "进展", "log": "改进日志", "settings": "设置", "people": "成员",
+        "examples": "示例",
+        "facts": "事实",
+        "prompts": "提示词",
+        "review": "审核",
+        "progress": "进展",
+        "log": "改进日志",
+        "settings": "设置",
+        "people": "成员",
         "reference": "API",
     }
     for path, title in titles.items():
@@ -162,3 +168,54 @@ def test_a_guest_walks_in_and_finds_no_editing(open_web, open_page):
     expect(page.locator(".lesson")).to_contain_text(["Be kind."])
     expect(page.locator(".toolbar button")).to_have_accessible_name("Download")
     assert web.accounts.people.count_guests() == 1
+
+
+def test_examples_facts_prompts_and_memories_are_edited(open_web, open_page):
+    web = open_web(live=True)
+    space = web.space()
+    episode = record(space, recall(space, "What is a mile?"), "1.6 km")
+    space.teaching.add(Draft("Give lengths in metres.", "model", sources=[episode.id]))
+    page = open_page(web, f"/#/memories/{episode.id}")
+    dialog = page.get_by_role("dialog").last
+    press(dialog, "Delete")
+    dialog.get_by_role("checkbox").check()
+    press(dialog, "Delete")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    assert space.episodes.ids() == space.lessons.find() == []
+
+    for noun, typed in {"example": "Hi\tHello", "fact": "We open at 9.", "prompt": "Sing."}.items():
+        page.get_by_role("link", name=f"{noun}s").click()
+        press(page, f"Add {noun}")
+        for text in typed.split("\t"):
+            page.keyboard.insert_text(text)
+            page.keyboard.press("Tab")
+        press(dialog, "Save")
+        expect(page.locator("main").get_by_role("listitem")).to_contain_text(text)
+    assert space.prompts.active("chat").text == "Sing."
+
+
+def test_a_member_registers_is_capped_reset_and_gone(open_web, open_page):
+    web = open_web(live=True, invite_code="welcome")
+    owner, page = open_page(web, "/#/people"), open_page(web, "/#/register", name=None)
+    for label, text in {"Invite code": "welcome", "Name": "小梅", "Password": PASSWORD}.items():
+        page.get_by_label(label).fill(text)
+    press(page, "Create an account")
+    expect(page.get_by_role("link", name="Settings")).to_contain_text("小梅")
+
+    owner.reload()
+    row = owner.get_by_role("row").filter(has_text="小梅")
+    press(row, "More")
+    press(row, "Set daily limit")
+    owner.keyboard.type("5000\n")
+    expect(row).to_contain_text("5,000")
+    press(row, "More")
+    press(row, "Make a reset link")
+    page.goto(owner.get_by_role("textbox").input_value())
+    page.get_by_label("New password").fill("a new password")
+    press(page, "Set a new password")
+
+    page.get_by_role("link", name="Settings").click()
+    press(page, "Delete account")
+    page.keyboard.type("a new password\n")
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+    assert web.accounts.people.find("小梅") is None

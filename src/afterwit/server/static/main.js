@@ -12,7 +12,11 @@ if (language === "zh-CN") await import("./lib/chinese.js");
 const SECTIONS = [
   { label: t("Chat"), icon: "chat", pages: ["chat"] },
   { label: t("Books"), icon: "book", pages: ["books"] },
-  { label: t("Knowledge"), icon: "bulb", pages: ["lessons", "memories", "examples", "facts", "prompts"] },
+  {
+    label: t("Knowledge"),
+    icon: "bulb",
+    pages: ["lessons", "memories", "examples", "facts", "prompts"],
+  },
   { label: t("Review"), icon: "inbox", pages: ["review"] },
   { label: t("Progress"), icon: "chart", pages: ["progress", "log"] },
 ];
@@ -25,18 +29,35 @@ let shell;
 let leaving = new AbortController();
 
 function buildShell() {
-  const brand = () => h("a.brand", { href: "#/chat" }, h("img", { src: "/static/logo.svg", alt: "" }), "Afterwit");
+  const brand = () =>
+    h("a.brand", { href: "#/chat" }, h("img", { src: "/static/logo.svg", alt: "" }), "Afterwit");
   const { name, role } = session.account;
   const shown = role === "guest" ? t("Guest") : name;
   const links = new Map(
     SECTIONS.map((section) => {
       const [page] = section.pages;
-      return [section, h("a.nav-item", { href: `#/${page}` }, icon(section.icon), section.label, page === "review" && reviewCount)];
+      return [
+        section,
+        h(
+          "a.nav-item",
+          { href: `#/${page}` },
+          icon(section.icon),
+          section.label,
+          page === "review" && reviewCount,
+        ),
+      ];
     }),
   );
   const navigation = h("nav", { "aria-label": t("Main") }, [...links.values()]);
-  const account = [h("span.avatar", [...shown][0].toUpperCase()), h("span.grow.truncate", shown), icon("settings")];
-  links.set(SETTINGS, h("a.nav-item.account", { href: "#/settings", "aria-label": t("Settings") }, account));
+  const account = [
+    h("span.avatar", [...shown][0].toUpperCase()),
+    h("span.grow.truncate", shown),
+    icon("settings"),
+  ];
+  links.set(
+    SETTINGS,
+    h("a.nav-item.account", { href: "#/settings", "aria-label": t("Settings") }, account),
+  );
   const [aside, main] = [h(".sidebar-slot"), h("main", { tabindex: -1 })];
   const opener = iconButton("menu", t("Menu"), () => showMenu(true), { "aria-expanded": false });
   const showMenu = (open) => {
@@ -46,7 +67,10 @@ function buildShell() {
   };
   const element = h(
     ".shell",
-    { onkeydown: (event) => event.key === "Escape" && main.inert && (showMenu(false), opener.focus()) },
+    {
+      onkeydown: (event) =>
+        event.key === "Escape" && main.inert && (showMenu(false), opener.focus()),
+    },
     button(t("Skip to content"), () => main.focus(), { look: "skip" }),
     h("header.topbar", opener, brand()),
     h(".scrim", { onclick: () => showMenu(false) }),
@@ -56,7 +80,11 @@ function buildShell() {
       brand(),
       navigation,
       aside,
-      session.demo && h("p.demo-note", t("This is a demo. A guest's space is erased after a while, and editing is off.")),
+      session.demo &&
+        h(
+          "p.demo-note",
+          t("This is a demo. A guest's space is erased after a while, and editing is off."),
+        ),
       links.get(SETTINGS),
     ),
     main,
@@ -87,7 +115,9 @@ async function draw() {
     await drawInShell(view, { ...route, page, signal });
   } catch (error) {
     if (signal.aborted) return;
-    const retry = button(t("Try again"), error.status ? redraw : () => location.reload(), { icon: "retry" });
+    const retry = button(t("Try again"), error.status ? redraw : () => location.reload(), {
+      icon: "retry",
+    });
     fill(view, empty("alert", t("This page could not be loaded"), error.message, retry));
     if (error.status === undefined) reportError(error);
   }
@@ -107,7 +137,10 @@ async function drawInShell(view, route) {
   setTitle(section?.label ?? t("Not found"));
   if (!section) {
     const home = h("a.button", { href: "#/chat" }, t("Go to the chat"));
-    return fill(view, empty("search", t("Not found"), t("There is no page at this address."), home));
+    return fill(
+      view,
+      empty("search", t("Not found"), t("There is no page at this address."), home),
+    );
   }
   const module = await import(`./pages/${route.page}.js`);
   if (route.signal.aborted) return;

@@ -40,7 +40,9 @@ export async function* stream(path, body, options) {
       for (const block of blocks) {
         const lines = block.split(/\r?\n/);
         const field = (name) =>
-          lines.filter((line) => line.startsWith(name)).map((line) => line.slice(name.length).trim());
+          lines
+            .filter((line) => line.startsWith(name))
+            .map((line) => line.slice(name.length).trim());
         const data = field("data:").join("\n");
         if (data) yield { event: field("event:")[0] ?? "message", data: JSON.parse(data) };
       }
@@ -59,7 +61,9 @@ export function upload(path, file, { fields = {}, onProgress } = {}) {
     request.upload.onprogress = (event) => onProgress?.(event.loaded / event.total);
     request.onerror = () => reject(noConnection());
     request.onload = () =>
-      request.status < 400 ? resolve(request.response) : reject(refusal(path, request.status, request.response));
+      request.status < 400
+        ? resolve(request.response)
+        : reject(refusal(path, request.status, request.response));
     request.open("POST", path);
     request.send(form);
   });
@@ -72,7 +76,9 @@ async function json(...request) {
 
 async function send(method, path, body, { signal } = {}) {
   const content =
-    body === undefined ? {} : { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
+    body === undefined
+      ? {}
+      : { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
   const response = await fetch(path, { method, signal, ...content }).catch(unreachable);
   if (response.ok) return response;
   throw refusal(path, response.status, await response.json().catch(() => null));
@@ -81,7 +87,9 @@ async function send(method, path, body, { signal } = {}) {
 function refusal(path, status, body) {
   if (status === 401 && !path.startsWith("/api/session")) dispatchEvent(new Event("signed-out"));
   const general =
-    status === 413 ? t("That is too large to send.") : t("The server answered with error {status}.", { status });
+    status === 413
+      ? t("That is too large to send.")
+      : t("The server answered with error {status}.", { status });
   return new ApiError(body?.error?.message ? fromServer(body.error.message) : general, status);
 }
 

@@ -6,9 +6,11 @@ import { date, number, t } from "./i18n.js";
 // Most effects are small. An interval that reaches further is drawn with an open end.
 const REACH = 0.6;
 
-export const fixed = (value) => number(value, { minimumFractionDigits: 2, maximumFractionDigits: 2 });
+export const fixed = (value) =>
+  number(value, { minimumFractionDigits: 2, maximumFractionDigits: 2 });
 export const signed = (value) => `${value <= -0.005 ? "−" : "+"}${fixed(Math.abs(value))}`;
-export const range = ({ low, high }) => t("{low} to {high}", { low: signed(low), high: signed(high) });
+export const range = ({ low, high }) =>
+  t("{low} to {high}", { low: signed(low), high: signed(high) });
 
 /** A dot for the effect and a bar for its interval, around a line at zero. */
 export function interval({ effect, low, high }, { labelled = false } = {}) {
@@ -16,7 +18,10 @@ export function interval({ effect, low, high }, { labelled = false } = {}) {
   const upright = (name, value, reach) =>
     svg(name, { x1: `${x(value)}%`, x2: `${x(value)}%`, y1: 10 - reach, y2: 10 + reach });
   const tone = low > 0 ? "good" : high < 0 ? "bad" : "";
-  const label = t("Effect {effect}, interval {range}", { effect: signed(effect), range: range({ low, high }) });
+  const label = t("Effect {effect}, interval {range}", {
+    effect: signed(effect),
+    range: range({ low, high }),
+  });
   return svg(
     "svg.interval",
     { class: tone, role: "img", "aria-label": label, height: labelled ? 40 : 20 },
@@ -25,7 +30,10 @@ export function interval({ effect, low, high }, { labelled = false } = {}) {
     svg("rect.band", { x: `${x(low)}%`, width: `${x(high) - x(low)}%`, y: 6, height: 8 }),
     [low, high].map((end) => Math.abs(end) <= REACH && upright("line.end", end, 5)),
     svg("circle", { cx: `${x(effect)}%`, cy: 10, r: 4 }),
-    labelled && [-0.5, -0.25, 0, 0.25, 0.5].map((at) => svg("text", { x: `${x(at)}%`, y: 35 }, at ? signed(at) : "0")),
+    labelled &&
+      [-0.5, -0.25, 0, 0.25, 0.5].map((at) =>
+        svg("text", { x: `${x(at)}%`, y: 35 }, at ? signed(at) : "0"),
+      ),
   );
 }
 
@@ -36,8 +44,12 @@ export function curve(points) {
   const line = points.map(({ score }, at) => `${x(at)},${y(score)}`).join(" ");
   const [first, last] = [points[0], points.at(-1)];
   const isShort = new Date(last.until) - new Date(first.until) < 86_400_000;
-  const when = ({ until }) => date(until, isShort ? { timeStyle: "short" } : { month: "short", day: "numeric" });
-  const label = t("The score went from {first} to {last}", { first: fixed(first.score), last: fixed(last.score) });
+  const when = ({ until }) =>
+    date(until, isShort ? { timeStyle: "short" } : { month: "short", day: "numeric" });
+  const label = t("The score went from {first} to {last}", {
+    first: fixed(first.score),
+    last: fixed(last.score),
+  });
   const about = (point) =>
     `${fixed(point.score)} · ${t("{count} episode|{count} episodes", { count: point.episodes })} · ${date(point.until)}`;
   return h(
@@ -56,7 +68,13 @@ export function curve(points) {
         svg("polygon", { points: `${x(0)},100 ${line} ${x(points.length - 1)},100` }),
         svg("polyline", { points: line }),
       ),
-      points.map((point, at) => svg("circle", { cx: `${x(at)}%`, cy: `${y(point.score)}%`, r: 3 }, svg("title", about(point)))),
+      points.map((point, at) =>
+        svg(
+          "circle",
+          { cx: `${x(at)}%`, cy: `${y(point.score)}%`, r: 3 },
+          svg("title", about(point)),
+        ),
+      ),
     ),
     h("figcaption", h("span", when(first)), h("span", when(last))),
   );

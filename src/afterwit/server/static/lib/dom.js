@@ -48,7 +48,8 @@ function build(element, classes, rest) {
   for (const [name, value] of Object.entries(attributes)) {
     if (value == null) continue;
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (name === "style") Object.entries(value).forEach((rule) => element.style.setProperty(...rule));
+    else if (name === "style")
+      Object.entries(value).forEach((rule) => element.style.setProperty(...rule));
     else if (PROPERTIES.has(name)) element[name] = value;
     else if (name.startsWith("aria-")) element.setAttribute(name, value);
     else if (value !== false) element.setAttribute(name, value === true ? "" : value);

@@ -3,7 +3,8 @@
 export const language =
   localStorage.getItem("language") ?? (navigator.language.startsWith("zh") ? "zh-CN" : "en");
 
-const locale = language === "en" && navigator.language.startsWith("en") ? navigator.language : language;
+const locale =
+  language === "en" && navigator.language.startsWith("en") ? navigator.language : language;
 const chinese = new Map();
 
 export function addChinese(strings) {
@@ -23,7 +24,10 @@ export function t(english, values = {}) {
 /** A sentence that the server wrote. In its key, numbers and 'quoted names' are {1}, {2} and so on. */
 export function fromServer(text) {
   const values = [null];
-  const key = text.replace(/\B'[^']*'\B|\b\d+(?:,\d{3})*\b/g, (found) => `{${values.push(found) - 1}}`);
+  const key = text.replace(
+    /\B'[^']*'\B|\b\d+(?:,\d{3})*\b/g,
+    (found) => `{${values.push(found) - 1}}`,
+  );
   if (language !== "zh-CN") return text;
   return chinese.get(text) ?? (chinese.has(key) ? t(key, { ...values }) : text);
 }
@@ -44,8 +48,15 @@ export function date(moment, options = { dateStyle: "medium", timeStyle: "short"
 export function relative(moment) {
   const seconds = (new Date(moment) - Date.now()) / 1000;
   if (Math.abs(seconds) > 30 * 86400) return date(moment, { dateStyle: "medium" });
-  const units = [["day", 86400], ["hour", 3600], ["minute", 60]];
+  const units = [
+    ["day", 86400],
+    ["hour", 3600],
+    ["minute", 60],
+  ];
   const [unit, size] = units.find(([, size]) => Math.abs(seconds) >= size) ?? [];
   if (!unit) return t("just now");
-  return new Intl.RelativeTimeFormat(locale, { numeric: "auto" }).format(Math.round(seconds / size), unit);
+  return new Intl.RelativeTimeFormat(locale, { numeric: "auto" }).format(
+    Math.round(seconds / size),
+    unit,
+  );
 }

@@ -22,11 +22,22 @@ export async function attempt(action, control) {
 /** `look` is any of "primary", "ghost", "danger" and "small". Other options are attributes. */
 export function button(label, action, { icon: name, look = "", ...attributes } = {}) {
   const onclick = action && ((event) => attempt(() => action(event), event.currentTarget));
-  return h("button.button", { type: "button", class: look, onclick, ...attributes }, name && icon(name), label);
+  return h(
+    "button.button",
+    { type: "button", class: look, onclick, ...attributes },
+    name && icon(name),
+    label,
+  );
 }
 
 export function iconButton(name, label, action, attributes = {}) {
-  return button(null, action, { icon: name, look: "ghost square", "aria-label": label, title: label, ...attributes });
+  return button(null, action, {
+    icon: name,
+    look: "ghost square",
+    "aria-label": label,
+    title: label,
+    ...attributes,
+  });
 }
 
 /** A button that opens a list of { label, icon, action, danger }. Falsy items are left out. */
@@ -36,7 +47,9 @@ export function menu(items, label = t("More")) {
   opener.popoverTargetElement = list;
   for (const item of items.filter(Boolean)) {
     const choose = () => (list.hidePopover(), item.action());
-    list.append(button(item.label, choose, { icon: item.icon, look: item.danger ? "ghost danger" : "ghost" }));
+    list.append(
+      button(item.label, choose, { icon: item.icon, look: item.danger ? "ghost danger" : "ghost" }),
+    );
   }
   list.addEventListener("beforetoggle", () => {
     const { top, bottom, right } = opener.getBoundingClientRect();
@@ -54,7 +67,11 @@ export function field(label, control, hint) {
 
 /** `options` are [value, label] pairs. */
 export function select(options, attributes = {}) {
-  return h("select", attributes, options.map(([value, label]) => h("option", { value }, label)));
+  return h(
+    "select",
+    attributes,
+    options.map(([value, label]) => h("option", { value }, label)),
+  );
 }
 
 /** `onSubmit` gets the named controls' values. What it throws is shown in the form. */
@@ -114,8 +131,14 @@ export function confirm(title, text, submit = t("Delete")) {
 /** `action` is { label, run }, as for Undo. */
 export function toast(text, { tone = "", action } = {}) {
   const shelf = document.querySelector(".toasts");
-  const act = action && button(action.label, () => (element.remove(), action.run()), { look: "ghost small" });
-  const element = h(".toast", { class: tone, role: tone === "bad" ? "alert" : "status" }, h("span", text), act);
+  const act =
+    action && button(action.label, () => (element.remove(), action.run()), { look: "ghost small" });
+  const element = h(
+    ".toast",
+    { class: tone, role: tone === "bad" ? "alert" : "status" },
+    h("span", text),
+    act,
+  );
   shelf.append(element);
   // Shown anew, so that it lies above a modal that was opened since.
   shelf.togglePopover(false);
@@ -124,7 +147,8 @@ export function toast(text, { tone = "", action } = {}) {
 }
 
 export async function copy(text) {
-  if (!navigator.clipboard) return toast(t("Select the text and copy it: this page is not on HTTPS."));
+  if (!navigator.clipboard)
+    return toast(t("Select the text and copy it: this page is not on HTTPS."));
   await navigator.clipboard.writeText(text);
   toast(t("Copied"));
 }
@@ -139,35 +163,76 @@ export function pickFile(accept) {
 }
 
 export function pageHeader(title, description, ...actions) {
-  return h("header.page-header", h("div", h("h1", title), description && h("p", description)), h(".row", actions));
+  return h(
+    "header.page-header",
+    h("div", h("h1", title), description && h("p", description)),
+    h(".row", actions),
+  );
 }
 
 /** `items` are [href, label] pairs; `current` is one of the hrefs. */
 export function tabs(items, current) {
-  return h("nav.tabs", items.map(([href, label]) => h("a", { href, "aria-current": href === current ? "page" : null }, label)));
+  return h(
+    "nav.tabs",
+    items.map(([href, label]) =>
+      h("a", { href, "aria-current": href === current ? "page" : null }, label),
+    ),
+  );
 }
 
 export function empty(name, title, text, ...actions) {
-  return h(".empty", h(".empty-icon", icon(name)), h("h2", title), h("p", text), h(".row", actions));
+  return h(
+    ".empty",
+    h(".empty-icon", icon(name)),
+    h("h2", title),
+    h("p", text),
+    h(".row", actions),
+  );
 }
 
 /** `tone` is "", "accent", "good", "warn" or "bad". */
 export const badge = (text, tone = "") => h("span.badge", { class: tone }, text);
 
 export function notice(tone, ...children) {
-  return h(".notice", { class: tone }, icon(tone === "warn" || tone === "bad" ? "alert" : "info"), h("div", children));
+  return h(
+    ".notice",
+    { class: tone },
+    icon(tone === "warn" || tone === "bad" ? "alert" : "info"),
+    h("div", children),
+  );
 }
 
 export const spinner = () => h("span.spinner", { role: "status", "aria-label": t("Loading") });
-export const time = (moment) => h("time", { datetime: moment, title: date(moment) }, relative(moment));
+export const time = (moment) =>
+  h("time", { datetime: moment, title: date(moment) }, relative(moment));
 
 /** The columns after the first `textColumns` hold figures. */
 export function table(header, rows, { textColumns = 1 } = {}) {
-  const cells = (tag, row) => h("tr", row.map((cell, at) => h(tag, { class: at >= textColumns && "right" }, cell)));
-  return h(".scroll", h("table.table", h("thead", cells("th", header)), h("tbody", rows.map((row) => cells("td", row)))));
+  const cells = (tag, row) =>
+    h(
+      "tr",
+      row.map((cell, at) => h(tag, { class: at >= textColumns && "right" }, cell)),
+    );
+  return h(
+    ".scroll",
+    h(
+      "table.table",
+      h("thead", cells("th", header)),
+      h(
+        "tbody",
+        rows.map((row) => cells("td", row)),
+      ),
+    ),
+  );
 }
 
 export function languageChoice() {
   const onchange = ({ target }) => setLanguage(target.value);
-  return select([["en", "English"], ["zh-CN", "简体中文"]], { "aria-label": t("Language"), value: language, onchange });
+  return select(
+    [
+      ["en", "English"],
+      ["zh-CN", "简体中文"],
+    ],
+    { "aria-label": t("Language"), value: language, onchange },
+  );
 }

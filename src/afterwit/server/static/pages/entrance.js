@@ -7,12 +7,27 @@ import { navigate, redraw, setTitle } from "../lib/router.js";
 import { button, field, form, languageChoice, notice } from "../lib/ui.js";
 
 export function passwordField(label, name = "password", { isNew = false } = {}) {
-  const rules = isNew ? { autocomplete: "new-password", minlength: 8, maxlength: 256 } : { autocomplete: "current-password" };
-  return field(label, h("input", { type: "password", name, required: true, ...rules }), isNew && t("8 characters or more."));
+  const rules = isNew
+    ? { autocomplete: "new-password", minlength: 8, maxlength: 256 }
+    : { autocomplete: "current-password" };
+  return field(
+    label,
+    h("input", { type: "password", name, required: true, ...rules }),
+    isNew && t("8 characters or more."),
+  );
 }
 
 const nameField = () =>
-  field(t("Name"), h("input", { name: "name", required: true, maxlength: 64, autocomplete: "username", autocapitalize: "none" }));
+  field(
+    t("Name"),
+    h("input", {
+      name: "name",
+      required: true,
+      maxlength: 64,
+      autocomplete: "username",
+      autocapitalize: "none",
+    }),
+  );
 
 const WAYS = {
   signin: () => ({
@@ -20,7 +35,11 @@ const WAYS = {
     text: t("To the assistant that learns from you."),
     path: "/api/session",
     fields: [
-      !session.has_owner && notice("accent", t("This server has no owner yet. Open the one-time link that “afterwit serve” printed.")),
+      !session.has_owner &&
+        notice(
+          "accent",
+          t("This server has no owner yet. Open the one-time link that “afterwit serve” printed."),
+        ),
       nameField(),
       passwordField(t("Password")),
     ],
@@ -34,8 +53,17 @@ const WAYS = {
     text: t("You get a space of your own, which learns from you alone."),
     path: "/api/session/register",
     fields: [
-      !session.can_register && notice("warn", t("Registration is closed. Ask the owner for an account.")),
-      field(t("Invite code"), h("input", { name: "invite_code", required: true, autocomplete: "off", autocapitalize: "none" })),
+      !session.can_register &&
+        notice("warn", t("Registration is closed. Ask the owner for an account.")),
+      field(
+        t("Invite code"),
+        h("input", {
+          name: "invite_code",
+          required: true,
+          autocomplete: "off",
+          autocapitalize: "none",
+        }),
+      ),
       nameField(),
       passwordField(t("Password"), "password", { isNew: true }),
     ],
@@ -68,7 +96,11 @@ export default function (view, { page, params: [secret] }) {
     h(
       ".entrance",
       h(".brand", h("img", { src: "/static/logo.svg", alt: "" }), "Afterwit"),
-      h(".card.stack", h("div", h("h1", title), h("p.muted.small", text)), form(fields, enter, button(title, null, { type: "submit", look: "primary" }))),
+      h(
+        ".card.stack",
+        h("div", h("h1", title), h("p.muted.small", text)),
+        form(fields, enter, button(title, null, { type: "submit", look: "primary" })),
+      ),
       h(".meta", footer ?? h("a", { href: "#/signin" }, t("Sign in instead"))),
       h(".center", languageChoice()),
     ),

@@ -8,16 +8,36 @@ import { audience, Collection, preview, section } from "./knowledge.js";
 export default async function (view, route) {
   const patterns = h("details.card.patterns", { hidden: true });
   const list = new Collection("examples", route, {
-    description: t("Inputs with an output that is known to be good. The nearest ones go into a prompt."),
+    description: t(
+      "Inputs with an output that is known to be good. The nearest ones go into a prompt.",
+    ),
     add: { label: t("Add example"), action: () => add(list) },
-    file: { accept: ".csv,.tsv,.json,.jsonl", hint: t("CSV, TSV or JSON with the columns input and output. Up to 5 MB."), asksKind: true },
+    file: {
+      accept: ".csv,.tsv,.json,.jsonl",
+      hint: t("CSV, TSV or JSON with the columns input and output. Up to 5 MB."),
+      asksKind: true,
+    },
     clearing: { question: t("Clear all examples?") },
-    empty: { icon: "check", title: t("No examples yet"), text: t("An answer that you rate as good, or correct, becomes an example.") },
+    empty: {
+      icon: "check",
+      title: t("No examples yet"),
+      text: t("An answer that you rate as good, or correct, becomes an example."),
+    },
     row: (example) => [
       h(
         ".grow.stack.tight",
-        h(".pair", list.link(example.id, example.input, () => open(list, example)), h("p.output.clamp", { dir: "auto" }, preview(example.output))),
-        h(".meta", example.archived && badge(t("Archived"), "outline"), audience(example), h("span", by(example.source)), time(example.created_at)),
+        h(
+          ".pair",
+          list.link(example.id, example.input, () => open(list, example)),
+          h("p.output.clamp", { dir: "auto" }, preview(example.output)),
+        ),
+        h(
+          ".meta",
+          example.archived && badge(t("Archived"), "outline"),
+          audience(example),
+          h("span", by(example.source)),
+          time(example.created_at),
+        ),
       ),
       list.deleteButton(example, t("Delete this example?")),
     ],
@@ -28,11 +48,17 @@ export default async function (view, route) {
 
 async function showPatterns(element, { path, filters, route }) {
   const found = filters.q ? [] : await api.get(`${path}/patterns`, { kind: filters.kind }, route);
-  const item = (pattern) => h("li", h("span.grow", pattern.description), audience(pattern), badge(number(pattern.size)));
+  const item = (pattern) =>
+    h("li", h("span.grow", pattern.description), audience(pattern), badge(number(pattern.size)));
   element.hidden = !found.length;
   fill(
     element,
-    h("summary", t("{count} pattern found by reflection|{count} patterns found by reflection", { count: found.length })),
+    h(
+      "summary",
+      t("{count} pattern found by reflection|{count} patterns found by reflection", {
+        count: found.length,
+      }),
+    ),
     h("ul.list.compact", found.map(item)),
   );
 }
@@ -42,7 +68,8 @@ function open(list, example) {
     ".stack.roomy",
     section(t("Input"), h("p.quote.text", { dir: "auto" }, example.input)),
     section(t("Output"), h("p.quote.text", { dir: "auto" }, example.output)),
-    example.episode_id && h("a.small", { href: `#/memories/${example.episode_id}` }, t("Where it came from")),
+    example.episode_id &&
+      h("a.small", { href: `#/memories/${example.episode_id}` }, t("Where it came from")),
   );
   list.drawer(example.id, t("Example"), body);
 }
@@ -52,7 +79,11 @@ function add(list) {
   const fields = [
     field(t("Input"), area("input")),
     field(t("Output"), area("output")),
-    list.kindField(list.filters.kind || "chat", t("The type of task. The assistant's is “chat”."), { required: true }),
+    list.kindField(list.filters.kind || "chat", t("The type of task. The assistant's is “chat”."), {
+      required: true,
+    }),
   ];
-  return ask(t("Add example"), fields, (values) => api.post(list.path, values).then(() => list.changed(t("Saved"))));
+  return ask(t("Add example"), fields, (values) =>
+    api.post(list.path, values).then(() => list.changed(t("Saved"))),
+  );
 }

@@ -5,7 +5,19 @@ import { debounce, fill, h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { recountReview, setAddress, setTitle } from "../lib/router.js";
-import { ask, attempt, button, dialog, empty, field, iconButton, pageHeader, select, tabs, toast } from "../lib/ui.js";
+import {
+  ask,
+  attempt,
+  button,
+  dialog,
+  empty,
+  field,
+  iconButton,
+  pageHeader,
+  select,
+  tabs,
+  toast,
+} from "../lib/ui.js";
 
 const PAGE_SIZE = 50;
 const NAMES = {
@@ -37,7 +49,10 @@ export class Collection {
   constructor(name, route, options) {
     Object.assign(this, { name, route, path: `/api/${name}`, ...options });
     route.signal.addEventListener("abort", () => this.#reading.abort());
-    document.addEventListener("close", () => this.#refocus(this.#focusedRow), { capture: true, signal: route.signal });
+    document.addEventListener("close", () => this.#refocus(this.#focusedRow), {
+      capture: true,
+      signal: route.signal,
+    });
   }
 
   async draw(view, ...above) {
@@ -53,7 +68,9 @@ export class Collection {
     const tools = h(
       ".tools",
       !session.demo && iconButton("upload", t("Upload"), () => this.upload()),
-      iconButton("download", t("Download"), () => h("a", { href: this.#ofKind("/file"), download: "" }).click()),
+      iconButton("download", t("Download"), () =>
+        h("a", { href: this.#ofKind("/file"), download: "" }).click(),
+      ),
       !session.demo && iconButton("trash", t("Clear…"), () => this.#clear()),
     );
     const sections = Object.entries(NAMES).map(([name, label]) => [`#/${name}`, label]);
@@ -61,10 +78,19 @@ export class Collection {
       view,
       h(
         ".page",
-        { onfocusin: ({ target }) => (this.#focusedRow = this.#rows().findIndex((row) => row.contains(target))) },
+        {
+          onfocusin: ({ target }) =>
+            (this.#focusedRow = this.#rows().findIndex((row) => row.contains(target))),
+        },
         pageHeader(t("Knowledge"), this.description),
         tabs(sections, `#/${this.name}`),
-        h(".toolbar", h("label.search", icon("search"), search), this.#kindFilter, tools, this.#addButton()),
+        h(
+          ".toolbar",
+          h("label.search", icon("search"), search),
+          this.#kindFilter,
+          tools,
+          this.#addButton(),
+        ),
         above,
         this.#body,
       ),
@@ -93,11 +119,16 @@ export class Collection {
       await api.delete(withQuery(`${this.path}/${item.id}`, choices));
       await this.changed(t("Deleted"));
     };
-    return ask(question, [h("p.muted", warning), this.erasingChoices?.()], erase, { submit: t("Delete"), danger: true });
+    return ask(question, [h("p.muted", warning), this.erasingChoices?.()], erase, {
+      submit: t("Delete"),
+      danger: true,
+    });
   }
 
   deleteButton(item, question, warning) {
-    return !session.demo && iconButton("trash", t("Delete"), () => this.remove(item, question, warning));
+    return (
+      !session.demo && iconButton("trash", t("Delete"), () => this.remove(item, question, warning))
+    );
   }
 
   /** A side panel for one item, with an address of its own while it is open. */
@@ -105,7 +136,10 @@ export class Collection {
     if (this.route.signal.aborted) return;
     setAddress(`/${this.name}/${id}`);
     const element = dialog(title, children, { look: "drawer" });
-    element.addEventListener("close", () => location.hash.endsWith(id) && setAddress(`/${this.name}`));
+    element.addEventListener(
+      "close",
+      () => location.hash.endsWith(id) && setAddress(`/${this.name}`),
+    );
     return element;
   }
 
@@ -120,32 +154,54 @@ export class Collection {
   }
 
   kindField(value, hint, attributes) {
-    const input = h("input", { name: "kind", value: value ?? "", list: "kinds", maxlength: 300, ...attributes });
-    return [field(t("Kind"), input, hint), h("datalist", { id: "kinds" }, this.kinds.map((kind) => h("option", kind)))];
+    const input = h("input", {
+      name: "kind",
+      value: value ?? "",
+      list: "kinds",
+      maxlength: 300,
+      ...attributes,
+    });
+    return [
+      field(t("Kind"), input, hint),
+      h(
+        "datalist",
+        { id: "kinds" },
+        this.kinds.map((kind) => h("option", kind)),
+      ),
+    ];
   }
 
   upload() {
     const { accept, hint, asksKind } = this.file;
     const fields = [
       field(t("File"), h("input", { type: "file", name: "file", accept, required: true }), hint),
-      asksKind && this.kindField(this.filters.kind || "default", t("Used where the file names no kind."), { required: true }),
+      asksKind &&
+        this.kindField(this.filters.kind || "default", t("Used where the file names no kind."), {
+          required: true,
+        }),
     ];
     const send = async ({ file, ...others }) => {
       const { added } = await upload(`${this.path}/file`, file, { fields: others });
-      await this.changed(added ? t("Added {count}", { count: added }) : t("All of that is here already."));
+      await this.changed(
+        added ? t("Added {count}", { count: added }) : t("All of that is here already."),
+      );
     };
     return ask(t("Upload"), fields, send, { submit: t("Upload") });
   }
 
   async #clear() {
     const { kind } = this.filters;
-    const reach = kind && !this.clearsEveryKind && h("p", t("Only the kind “{kind}” is cleared.", { kind }));
+    const reach =
+      kind && !this.clearsEveryKind && h("p", t("Only the kind “{kind}” is cleared.", { kind }));
     const clear = async (choices) => {
       await api.delete(this.#ofKind("", { ...choices, confirm: true }));
       await this.changed(t("Cleared"));
     };
     const warning = h("p.muted", this.clearing.warning ?? t("This cannot be undone."));
-    await ask(this.clearing.question, [reach, warning, this.erasingChoices?.()], clear, { submit: t("Clear"), danger: true });
+    await ask(this.clearing.question, [reach, warning, this.erasingChoices?.()], clear, {
+      submit: t("Clear"),
+      danger: true,
+    });
   }
 
   #ofKind(suffix, query) {
@@ -153,7 +209,11 @@ export class Collection {
   }
 
   #addButton() {
-    return !session.demo && this.add && button(this.add.label, this.add.action, { icon: "plus", look: "primary" });
+    return (
+      !session.demo &&
+      this.add &&
+      button(this.add.label, this.add.action, { icon: "plus", look: "primary" })
+    );
   }
 
   #rows() {
@@ -163,7 +223,11 @@ export class Collection {
   async #read(kept, limit) {
     this.#reading.abort();
     const { signal } = (this.#reading = new AbortController());
-    const found = await api.get(this.path, { ...this.filters, limit, offset: kept.length }, { signal });
+    const found = await api.get(
+      this.path,
+      { ...this.filters, limit, offset: kept.length },
+      { signal },
+    );
     this.#items = [...kept, ...found.items];
     this.#showKinds(found.kinds ?? []);
     this.onRead?.(found);
@@ -171,9 +235,15 @@ export class Collection {
     const rows = this.#items.map((item) => h("li", this.row(item)));
     fill(
       this.#body,
-      this.filters.q && rows.length > 0 ? h("p.muted.small", { role: "status" }, t("The closest matches come first.")) : null,
+      this.filters.q && rows.length > 0
+        ? h("p.muted.small", { role: "status" }, t("The closest matches come first."))
+        : null,
       rows.length ? h("ul.list", rows) : h(".card", this.#emptyState()),
-      found.more && h(".center", button(t("Show more"), () => this.#read(this.#items, PAGE_SIZE))),
+      found.more &&
+        h(
+          ".center",
+          button(t("Show more"), () => this.#read(this.#items, PAGE_SIZE)),
+        ),
     );
     this.#refocus(place);
   }
@@ -181,7 +251,8 @@ export class Collection {
   /** The keyboard keeps its place in the list, although the row that it was in is drawn anew. */
   #refocus(place) {
     const rows = this.#rows();
-    if (place >= 0) (rows[place] ?? rows.at(-1))?.querySelector("a, button")?.focus({ preventScroll: true });
+    if (place >= 0)
+      (rows[place] ?? rows.at(-1))?.querySelector("a, button")?.focus({ preventScroll: true });
   }
 
   #showKinds(kinds) {
@@ -191,7 +262,10 @@ export class Collection {
     this.kinds = known;
     const onchange = ({ target }) => this.filter({ kind: target.value });
     const options = [["", t("Every kind")], ...known.map((kind) => [kind, kind])];
-    fill(this.#kindFilter, select(options, { "aria-label": t("Kind"), value: this.filters.kind ?? "", onchange }));
+    fill(
+      this.#kindFilter,
+      select(options, { "aria-label": t("Kind"), value: this.filters.kind ?? "", onchange }),
+    );
   }
 
   #emptyState() {
@@ -199,8 +273,15 @@ export class Collection {
       return empty("search", t("Nothing matches"), t("Try other words, or a wider filter."));
     }
     const toChat = h("a.button", { href: "#/chat" }, icon("chat"), t("Start a chat"));
-    const send = !session.demo && button(t("Upload a file"), () => this.upload(), { icon: "upload" });
-    return empty(this.empty.icon, this.empty.title, this.empty.text, this.empty.toChat && toChat, send);
+    const send =
+      !session.demo && button(t("Upload a file"), () => this.upload(), { icon: "upload" });
+    return empty(
+      this.empty.icon,
+      this.empty.title,
+      this.empty.text,
+      this.empty.toChat && toChat,
+      send,
+    );
   }
 }
 
@@ -210,12 +291,21 @@ export function section(title, ...children) {
 
 /** [name, value] pairs. One without a value is left out. */
 export function details(pairs) {
-  return h("dl.details", pairs.map(([name, value]) => value != null && value !== "" && [h("dt", name), h("dd", value)]));
+  return h(
+    "dl.details",
+    pairs.map(([name, value]) => value != null && value !== "" && [h("dt", name), h("dd", value)]),
+  );
 }
 
 /** The start of a Markdown text, without the marks that would clutter a list. */
 export function preview(text) {
-  return text.slice(0, 600).split(/\n\s*(?:\||```)|\$\$/).find((part) => part.trim())?.replace(/\*\*|`|^#+ /gm, "") ?? "";
+  return (
+    text
+      .slice(0, 600)
+      .split(/\n\s*(?:\||```)|\$\$/)
+      .find((part) => part.trim())
+      ?.replace(/\*\*|`|^#+ /gm, "") ?? ""
+  );
 }
 
 export function audience({ kind, scope }) {

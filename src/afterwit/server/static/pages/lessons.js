@@ -8,16 +8,43 @@ import { audience, Collection, details, section } from "./knowledge.js";
 import { actionName } from "./log.js";
 
 export default async function (view, route) {
-  const chips = new Map([["", t("All")], ...Object.entries(STATUSES).map(([status, { label }]) => [status, label])].map(
-    ([status, label]) => [status, h("button.chip", { type: "button", onclick: () => list.filter({ status }) }, label, h("span"))],
-  ));
+  const chips = new Map(
+    [["", t("All")], ...Object.entries(STATUSES).map(([status, { label }]) => [status, label])].map(
+      ([status, label]) => [
+        status,
+        h(
+          "button.chip",
+          { type: "button", onclick: () => list.filter({ status }) },
+          label,
+          h("span"),
+        ),
+      ],
+    ),
+  );
   const list = new Collection("lessons", route, {
-    description: t("Short instructions that go into prompts, with the effect that trials measured."),
+    description: t(
+      "Short instructions that go into prompts, with the effect that trials measured.",
+    ),
     add: { label: t("Add lesson"), action: () => edit(list) },
-    file: { accept: ".txt,.jsonl,.json,.md", hint: t("[TYPE|SCORE] text, one a line or between lines of ---. Core rules are pinned, and the rest go on trial. Up to 5 MB.") },
-    clearing: { question: t("Clear all lessons?"), warning: t("Every lesson is erased with its evidence, whatever the filter. This cannot be undone.") },
+    file: {
+      accept: ".txt,.jsonl,.json,.md",
+      hint: t(
+        "[TYPE|SCORE] text, one a line or between lines of ---. Core rules are pinned, and the rest go on trial. Up to 5 MB.",
+      ),
+    },
+    clearing: {
+      question: t("Clear all lessons?"),
+      warning: t(
+        "Every lesson is erased with its evidence, whatever the filter. This cannot be undone.",
+      ),
+    },
     clearsEveryKind: true,
-    empty: { icon: "bulb", title: t("No lessons yet"), text: t("Correct an answer, or say “from now on…” in a chat. What is learned appears here."), toChat: true },
+    empty: {
+      icon: "bulb",
+      title: t("No lessons yet"),
+      text: t("Correct an answer, or say “from now on…” in a chat. What is learned appears here."),
+      toChat: true,
+    },
     row: (lesson) => row(list, lesson),
     onRead({ counts }) {
       const all = Object.values(counts).reduce((sum, count) => sum + count);
@@ -27,16 +54,28 @@ export default async function (view, route) {
       }
     },
   });
-  await list.draw(view, h(".chips", { role: "group", "aria-label": t("Status") }, [...chips.values()]));
+  await list.draw(
+    view,
+    h(".chips", { role: "group", "aria-label": t("Status") }, [...chips.values()]),
+  );
   if (route.params[0]) await attempt(() => open(list, route.params[0]));
 }
 
 function row(list, lesson) {
-  const about = [statusBadge(lesson.status), audience(lesson), h("span", by(lesson.author)), time(lesson.created_at)];
+  const about = [
+    statusBadge(lesson.status),
+    audience(lesson),
+    h("span", by(lesson.author)),
+    time(lesson.created_at),
+  ];
   return h(
     ".lesson",
     { class: lesson.status },
-    h(".stack.tight", list.link(lesson.id, lesson.text, () => open(list, lesson.id)), h(".meta", about)),
+    h(
+      ".stack.tight",
+      list.link(lesson.id, lesson.text, () => open(list, lesson.id)),
+      h(".meta", about),
+    ),
     h(".effect", effect(lesson)),
     !session.demo && menu(actions(list, lesson)),
   );
@@ -47,10 +86,20 @@ function effect({ status, evidence: live, replay }) {
   const evidence = live.verdict === "undecided" && replay ? replay : live;
   if (evidence.effect == null) {
     const isGraded = evidence.applied + evidence.withheld > 0;
-    return status !== "proposed" && h("span.muted", isGraded ? `${VERDICTS[evidence.verdict]} · ${uses(evidence)}` : t("No graded uses yet"));
+    return (
+      status !== "proposed" &&
+      h(
+        "span.muted",
+        isGraded ? `${VERDICTS[evidence.verdict]} · ${uses(evidence)}` : t("No graded uses yet"),
+      )
+    );
   }
   const verdict = evidence.verdict === "undecided" ? t("Too early") : VERDICTS[evidence.verdict];
-  const figures = h(".figures", h("span", h("b", signed(evidence.effect)), " ", verdict), h("span.muted", range(evidence)));
+  const figures = h(
+    ".figures",
+    h("span", h("b", signed(evidence.effect)), " ", verdict),
+    h("span.muted", range(evidence)),
+  );
   return [interval(evidence), figures];
 }
 
@@ -60,41 +109,73 @@ function actions(list, lesson) {
     label,
     icon,
     async action() {
-      await (to ? api.patch(`${list.path}/${id}`, { status: to }) : api.post(`${list.path}/${id}/activate`));
+      await (to
+        ? api.patch(`${list.path}/${id}`, { status: to })
+        : api.post(`${list.path}/${id}/activate`));
       await list.changed(message);
     },
   });
-  const warning = t("Its evidence goes too, and it may be learned again. To keep it away, retire it.");
+  const warning = t(
+    "Its evidence goes too, and it may be learned again. To keep it away, retire it.",
+  );
   return [
     status === "proposed" && move(t("Approve"), "check", null, t("Approved")),
     status === "retired" && move(t("Restore"), "undo", null, t("Restored")),
     { label: t("Edit"), icon: "edit", action: () => edit(list, lesson) },
-    status === "pinned" ? move(t("Put on trial"), "chart", "trial", t("On trial")) : move(t("Pin"), "pin", "pinned", t("Pinned")),
+    status === "pinned"
+      ? move(t("Put on trial"), "chart", "trial", t("On trial"))
+      : move(t("Pin"), "pin", "pinned", t("Pinned")),
     status !== "retired" && move(t("Retire"), "archive", "retired", t("Retired")),
     lesson.scope && {
       label: t("Apply everywhere"),
       icon: "globe",
-      action: () => api.patch(`${list.path}/${id}`, { scope: null }).then(() => list.changed(t("Saved"))),
+      action: () =>
+        api.patch(`${list.path}/${id}`, { scope: null }).then(() => list.changed(t("Saved"))),
     },
-    { label: t("Delete"), icon: "trash", danger: true, action: () => list.remove(lesson, t("Delete this lesson?"), warning) },
+    {
+      label: t("Delete"),
+      icon: "trash",
+      danger: true,
+      action: () => list.remove(lesson, t("Delete this lesson?"), warning),
+    },
   ].filter(Boolean);
 }
 
 function edit(list, lesson) {
-  const text = h("textarea", { name: "text", rows: 4, required: true, maxlength: 4000, dir: "auto", value: lesson?.text });
+  const text = h("textarea", {
+    name: "text",
+    rows: 4,
+    required: true,
+    maxlength: 4000,
+    dir: "auto",
+    value: lesson?.text,
+  });
   const pinned = h("input", { type: "checkbox", checked: true });
   const fields = [
-    field(t("Lesson"), text, lesson ? t("New wording starts new evidence.") : t("One short instruction, such as “Give measures in metric units.”")),
+    field(
+      t("Lesson"),
+      text,
+      lesson
+        ? t("New wording starts new evidence.")
+        : t("One short instruction, such as “Give measures in metric units.”"),
+    ),
     h(
       ".pair",
       field(t("Type"), select(Object.entries(TYPES), { name: "type", value: lesson?.type })),
       list.kindField(lesson?.kind, null, { placeholder: t("Every kind") }),
     ),
-    !lesson && h("label.check", pinned, t("Pin it. Otherwise it goes on trial, and its effect is measured.")),
+    !lesson &&
+      h(
+        "label.check",
+        pinned,
+        t("Pin it. Otherwise it goes on trial, and its effect is measured."),
+      ),
   ];
   return ask(lesson ? t("Edit lesson") : t("Add lesson"), fields, async (values) => {
     const body = { ...values, kind: values.kind.trim() || null };
-    await (lesson ? api.patch(`${list.path}/${lesson.id}`, body) : api.post(list.path, { ...body, pinned: pinned.checked }));
+    await (lesson
+      ? api.patch(`${list.path}/${lesson.id}`, body)
+      : api.post(list.path, { ...body, pinned: pinned.checked }));
     await list.changed(t("Saved"));
   });
 }
@@ -102,11 +183,18 @@ function edit(list, lesson) {
 async function open(list, id) {
   const body = h(".stack.roomy");
   const show = ({ lesson, sources, source_count: count, changes }) => {
-    const after = ({ action, danger }) => async () => {
-      if ((await action()) === true && danger) drawer.close();
-      else show(await api.get(`${list.path}/${id}`));
-    };
-    const buttons = actions(list, lesson).map((one) => button(one.label, after(one), { icon: one.icon, look: one.danger ? "small danger" : "small" }));
+    const after =
+      ({ action, danger }) =>
+      async () => {
+        if ((await action()) === true && danger) drawer.close();
+        else show(await api.get(`${list.path}/${id}`));
+      };
+    const buttons = actions(list, lesson).map((one) =>
+      button(one.label, after(one), {
+        icon: one.icon,
+        look: one.danger ? "small danger" : "small",
+      }),
+    );
     fill(
       body,
       h(
@@ -115,12 +203,16 @@ async function open(list, id) {
         h("p.muted.small", statusBadge(lesson.status), " ", STATUSES[lesson.status].meaning),
         !session.demo && h(".row", buttons),
       ),
-      (lesson.status !== "pinned" || lesson.evidence.applied > 0) && section(t("Effect on the score"), evidenceCard(lesson.evidence)),
+      (lesson.status !== "pinned" || lesson.evidence.applied > 0) &&
+        section(t("Effect on the score"), evidenceCard(lesson.evidence)),
       lesson.replay && section(t("In a replay of past tasks"), evidenceCard(lesson.replay)),
       section(
         t("Where it came from"),
-        sources.length ? h("ul.list.compact", sources.map(source)) : h("p.muted.small", t("No episode is linked to it.")),
-        count > sources.length && h("p.muted.small", t("And {count} more.", { count: count - sources.length })),
+        sources.length
+          ? h("ul.list.compact", sources.map(source))
+          : h("p.muted.small", t("No episode is linked to it.")),
+        count > sources.length &&
+          h("p.muted.small", t("And {count} more.", { count: count - sources.length })),
       ),
       details([
         [t("Type"), TYPES[lesson.type]],
@@ -130,7 +222,17 @@ async function open(list, id) {
         [t("Written"), `${by(lesson.author)} · ${date(lesson.created_at)}`],
         [t("Reason"), changes[0]?.author === "evidence" ? null : fromServer(lesson.reason)],
       ]),
-      changes.length > 0 && section(t("History"), changes.map((change) => h(".meta", h("span.grow", `${actionName(change)} · ${by(change.author)}`), time(change.at)))),
+      changes.length > 0 &&
+        section(
+          t("History"),
+          changes.map((change) =>
+            h(
+              ".meta",
+              h("span.grow", `${actionName(change)} · ${by(change.author)}`),
+              time(change.at),
+            ),
+          ),
+        ),
     );
   };
   show(await api.get(`${list.path}/${encodeURIComponent(id)}`));
@@ -138,7 +240,15 @@ async function open(list, id) {
 }
 
 function source(memory) {
-  return h("li", h("a.item-link.clamp.grow", { href: `#/memories/${memory.id}`, dir: "auto" }, memory.user_input), h(".meta", time(memory.timestamp)));
+  return h(
+    "li",
+    h(
+      "a.item-link.clamp.grow",
+      { href: `#/memories/${memory.id}`, dir: "auto" },
+      memory.user_input,
+    ),
+    h(".meta", time(memory.timestamp)),
+  );
 }
 
 function evidenceCard(evidence) {
@@ -146,11 +256,18 @@ function evidenceCard(evidence) {
   const measured = evidence.effect != null;
   return h(
     ".card.stack.tight",
-    h(".row", h("b.grow", VERDICTS[evidence.verdict]), measured && [h("b", signed(evidence.effect)), h("span.muted", `(${range(evidence)})`)]),
+    h(
+      ".row",
+      h("b.grow", VERDICTS[evidence.verdict]),
+      measured && [h("b", signed(evidence.effect)), h("span.muted", `(${range(evidence)})`)],
+    ),
     measured && interval(evidence, { labelled: true }),
     h(
       "p.muted.small",
-      t("Graded uses: {applied} with the lesson, {withheld} without it.", { applied: number(applied), withheld: number(withheld) }),
+      t("Graded uses: {applied} with the lesson, {withheld} without it.", {
+        applied: number(applied),
+        withheld: number(withheld),
+      }),
       byModel > 0 && ` ${t("Scored only by a model: {count}.", { count: byModel })}`,
       !measured && ` ${t("Rate both good and bad answers to measure its effect.")}`,
     ),

@@ -29,25 +29,58 @@ const ACTIONS = {
   "archive examples": t("Examples archived"),
   reflect: t("Reflection"),
 };
-const TONES = { prove: "good", approve: "good", adopt: "good", add: "accent", pin: "accent", propose: "warn", retire: "bad", reject: "bad" };
+const TONES = {
+  prove: "good",
+  approve: "good",
+  adopt: "good",
+  add: "accent",
+  pin: "accent",
+  propose: "warn",
+  retire: "bad",
+  reject: "bad",
+};
 
 export const actionName = ({ action }) => ACTIONS[action] ?? action;
 
 export function progressPage(current, ...children) {
-  const header = pageHeader(t("Progress"), t("Whether answers get better, what that costs, and every change that was made."));
-  return h(".page", header, tabs([["#/progress", t("Overview")], ["#/log", t("Improvement log")]], current), children);
+  const header = pageHeader(
+    t("Progress"),
+    t("Whether answers get better, what that costs, and every change that was made."),
+  );
+  return h(
+    ".page",
+    header,
+    tabs(
+      [
+        ["#/progress", t("Overview")],
+        ["#/log", t("Improvement log")],
+      ],
+      current,
+    ),
+    children,
+  );
 }
 
 export default async function (view, { signal }) {
   const [list, foot] = [h("ul.list"), h(".center")];
   async function read() {
-    const { items, more } = await api.get("/api/changes", { offset: list.children.length }, { signal });
+    const { items, more } = await api.get(
+      "/api/changes",
+      { offset: list.children.length },
+      { signal },
+    );
     list.append(...items.map((change) => entry(h("li", { tabindex: -1 }), change)));
     fill(foot, more && button(t("Show more"), read));
   }
   setTitle(t("Improvement log"));
   await read();
-  const nothing = empty("undo", t("Nothing has changed yet"), t("Every lesson and prompt that is added, changed or retired is listed here, and can be undone."));
+  const nothing = empty(
+    "undo",
+    t("Nothing has changed yet"),
+    t(
+      "Every lesson and prompt that is added, changed or retired is listed here, and can be undone.",
+    ),
+  );
   fill(view, progressPage("#/log", list.children.length ? [list, foot] : h(".card", nothing)));
 }
 
@@ -65,15 +98,30 @@ function entry(row, change) {
     ? h("a.item-link.clamp", { href: `#/lessons/${change.items[0]}`, dir: "auto" }, change.summary)
     : h("p", fromServer(change.summary));
   const measured = change.evidence?.effect != null;
-  const reason = measured && change.author === "evidence" ? finding(change.evidence) : fromServer(change.reason);
+  const reason =
+    measured && change.author === "evidence" ? finding(change.evidence) : fromServer(change.reason);
   return fill(
     row,
     h(
       ".grow.stack.tight",
-      h(".meta", badge(actionName(change), TONES[change.action.split(" ")[0]]), h("span", by(change.author)), time(change.at)),
-      h("div", { class: change.undone && "undone" }, summary, reason ? h("p.muted.small.clamp", reason) : null),
+      h(
+        ".meta",
+        badge(actionName(change), TONES[change.action.split(" ")[0]]),
+        h("span", by(change.author)),
+        time(change.at),
+      ),
+      h(
+        "div",
+        { class: change.undone && "undone" },
+        summary,
+        reason ? h("p.muted.small.clamp", reason) : null,
+      ),
     ),
     measured && h(".effect.wide-only", interval(change.evidence)),
-    change.undone ? badge(t("Undone"), "outline") : change.items.length > 0 && !session.demo && button(t("Undo"), undo, { icon: "undo", look: "small" }),
+    change.undone
+      ? badge(t("Undone"), "outline")
+      : change.items.length > 0 &&
+          !session.demo &&
+          button(t("Undo"), undo, { icon: "undo", look: "small" }),
   );
 }

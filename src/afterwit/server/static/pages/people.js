@@ -15,20 +15,42 @@ export default async function (view, { signal }) {
     actions(account),
   ]);
   const inviting = session.can_register
-    ? t("Others can register at {address} with the invite code.", { address: `${location.origin}/#/register` })
+    ? t("Others can register at {address} with the invite code.", {
+        address: `${location.origin}/#/register`,
+      })
     : t("Registration is closed. To open it, set STUDY_INVITE_CODE and start the server again.");
-  const header = [t("Name"), t("Tokens today"), t("In 30 days"), t("Daily limit"), h("span.visually-hidden", t("More"))];
+  const header = [
+    t("Name"),
+    t("Tokens today"),
+    t("In 30 days"),
+    t("Daily limit"),
+    h("span.visually-hidden", t("More")),
+  ];
   setTitle(t("People"));
-  fill(view, settingsPage("#/people", notice("", inviting), h(".card.people", table(header, rows))));
+  fill(
+    view,
+    settingsPage("#/people", notice("", inviting), h(".card.people", table(header, rows))),
+  );
 }
 
 function actions(account) {
   const path = `/api/people/${account.id}`;
 
   async function cap() {
-    const input = h("input", { name: "tokens", type: "number", min: 0, step: 1, value: account.daily_tokens });
-    const limit = field(t("Model tokens a day"), input, t("Leave it empty for no limit. A day ends at midnight UTC."));
-    const save = ({ tokens }) => api.patch(path, { daily_tokens: tokens === "" ? null : Number(tokens) });
+    const input = h("input", {
+      name: "tokens",
+      type: "number",
+      min: 0,
+      step: 1,
+      value: account.daily_tokens,
+    });
+    const limit = field(
+      t("Model tokens a day"),
+      input,
+      t("Leave it empty for no limit. A day ends at midnight UTC."),
+    );
+    const save = ({ tokens }) =>
+      api.patch(path, { daily_tokens: tokens === "" ? null : Number(tokens) });
     if (!(await ask(t("Daily limit for {name}", account), limit, save))) return;
     Object.assign(session, await api.get("/api/session"));
     redraw();
@@ -36,11 +58,21 @@ function actions(account) {
 
   async function reset() {
     const link = await api.post(`${path}/reset`);
-    showOnce(t("Reset link"), t("Send it to {name}. It works once, for a day.", account), location.origin + link.path);
+    showOnce(
+      t("Reset link"),
+      t("Send it to {name}. It works once, for a day.", account),
+      location.origin + link.path,
+    );
   }
 
   async function remove() {
-    if (!(await confirm(t("Delete {name}?", account), t("Erases the account and all that its space has learned.")))) return;
+    if (
+      !(await confirm(
+        t("Delete {name}?", account),
+        t("Erases the account and all that its space has learned."),
+      ))
+    )
+      return;
     await api.delete(path);
     redraw();
   }

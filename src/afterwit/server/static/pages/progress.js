@@ -15,12 +15,29 @@ const JOBS = {
   reflect: t("Reflection"),
   weigh: t("Weighing evidence"),
 };
-const JOB_STATUSES = { failed: [t("Failed"), "bad"], waiting: [t("Waiting"), ""], running: [t("Running"), "accent"] };
+const JOB_STATUSES = {
+  failed: [t("Failed"), "bad"],
+  waiting: [t("Waiting"), ""],
+  running: [t("Running"), "accent"],
+};
 
 export default async function (view, { signal }) {
-  const { kinds, lessons, episodes, actions, spending, tokens_today: today, jobs } = await api.get("/api/progress", {}, { signal });
+  const {
+    kinds,
+    lessons,
+    episodes,
+    actions,
+    spending,
+    tokens_today: today,
+    jobs,
+  } = await api.get("/api/progress", {}, { signal });
   const cap = session.account.daily_tokens;
-  const noScores = empty("chart", t("No scores yet"), t("Rate a few answers with the thumbs. The score for each kind of task is drawn here."), h("a.button", { href: "#/chat" }, t("Start a chat")));
+  const noScores = empty(
+    "chart",
+    t("No scores yet"),
+    t("Rate a few answers with the thumbs. The score for each kind of task is drawn here."),
+    h("a.button", { href: "#/chat" }, t("Start a chat")),
+  );
   const troubled = jobs.filter((job) => job.cause || job.status === "failed");
   fill(
     view,
@@ -28,36 +45,84 @@ export default async function (view, { signal }) {
       "#/progress",
       h(
         ".stats",
-        stat(t("Episodes"), episodes, t("{count} graded", { count: kinds.reduce((sum, kind) => sum + kind.graded, 0) })),
-        stat(t("Lessons in use"), lessons.pinned + lessons.proven + lessons.trial, t("{count} on trial", { count: lessons.trial })),
+        stat(
+          t("Episodes"),
+          episodes,
+          t("{count} graded", { count: kinds.reduce((sum, kind) => sum + kind.graded, 0) }),
+        ),
+        stat(
+          t("Lessons in use"),
+          lessons.pinned + lessons.proven + lessons.trial,
+          t("{count} on trial", { count: lessons.trial }),
+        ),
         stat(t("Proven to help"), lessons.proven, t("{count} retired", { count: lessons.retired })),
-        stat(t("Tokens today"), today, cap == null ? t("No daily limit") : t("of {count} a day", { count: cap })),
+        stat(
+          t("Tokens today"),
+          today,
+          cap == null ? t("No daily limit") : t("of {count} a day", { count: cap }),
+        ),
       ),
-      troubled.length > 0 && panel(t("Jobs that need attention"), h("ul.list.plain", troubled.map(job))),
+      troubled.length > 0 &&
+        panel(t("Jobs that need attention"), h("ul.list.plain", troubled.map(job))),
       kinds.length ? h(".charts", kinds.map(scores)) : h(".card", noScores),
       actions.length > 0 && panel(t("Actions"), actionTable(actions)),
-      panel(t("Tokens spent in 30 days"), spending.length ? spendingTable(spending) : h("p.muted.small", t("No model has been called yet."))),
-      troubled.length === 0 && h("p.muted.small", jobs.length ? t("Background jobs: {count} to do, and none has failed.", { count: jobs.length }) : t("Background jobs: all done.")),
+      panel(
+        t("Tokens spent in 30 days"),
+        spending.length
+          ? spendingTable(spending)
+          : h("p.muted.small", t("No model has been called yet.")),
+      ),
+      troubled.length === 0 &&
+        h(
+          "p.muted.small",
+          jobs.length
+            ? t("Background jobs: {count} to do, and none has failed.", { count: jobs.length })
+            : t("Background jobs: all done."),
+        ),
     ),
   );
 }
 
 const panel = (title, ...children) => h("section.card.stack.tight", h("h2", title), children);
-const stat = (name, value, note) => h(".card.stat", h("span.muted.small", name), h("b", number(value)), h("span.muted.small", note));
+const stat = (name, value, note) =>
+  h(".card.stat", h("span.muted.small", name), h("b", number(value)), h("span.muted.small", note));
 
 function scores({ kind, graded, score, curve: points, gain }) {
   return h(
     "section.card.stack",
-    h(".row", h("h2.grow.truncate", kind), h("span.muted.small", t("Mean score {score} over {count} graded", { score: fixed(score), count: graded }))),
+    h(
+      ".row",
+      h("h2.grow.truncate", kind),
+      h(
+        "span.muted.small",
+        t("Mean score {score} over {count} graded", { score: fixed(score), count: graded }),
+      ),
+    ),
     curve(points),
-    gain && h(".row.small", h("span.grow", t("Against the control share: {effect} ({range})", { effect: signed(gain.effect), range: range(gain) })), h(".effect", interval(gain))),
+    gain &&
+      h(
+        ".row.small",
+        h(
+          "span.grow",
+          t("Against the control share: {effect} ({range})", {
+            effect: signed(gain.effect),
+            range: range(gain),
+          }),
+        ),
+        h(".effect", interval(gain)),
+      ),
   );
 }
 
 function actionTable(actions) {
   return table(
     [t("Action"), t("Runs"), t("Success rate"), t("Mean score")],
-    actions.map((action) => [action.name, number(action.count), percent(action.success_rate), signed(action.average_score)]),
+    actions.map((action) => [
+      action.name,
+      number(action.count),
+      percent(action.success_rate),
+      signed(action.average_score),
+    ]),
   );
 }
 
@@ -67,7 +132,11 @@ function spendingTable(spending) {
   return table(
     [t("Purpose"), t("Model"), t("Calls"), t("Tokens in"), t("Tokens out")],
     [
-      ...spending.map((one) => [fromServer(one.purpose), h("span.muted", one.model), ...amounts.map((name) => number(one[name]))]),
+      ...spending.map((one) => [
+        fromServer(one.purpose),
+        h("span.muted", one.model),
+        ...amounts.map((name) => number(one[name])),
+      ]),
       [h("b", t("Total")), "", ...amounts.map(total)],
     ],
     { textColumns: 2 },
@@ -84,9 +153,17 @@ function job({ id, name, status, failures, cause }) {
     "li",
     h(
       ".grow",
-      h(".row", h("b", JOBS[name] ?? name), badge(...JOB_STATUSES[status]), failures > 0 && h("span.muted.small", t("{count} failure|{count} failures", { count: failures }))),
+      h(
+        ".row",
+        h("b", JOBS[name] ?? name),
+        badge(...JOB_STATUSES[status]),
+        failures > 0 &&
+          h("span.muted.small", t("{count} failure|{count} failures", { count: failures })),
+      ),
       h("p.muted.small.text", fromServer(cause ?? "")),
     ),
-    !session.demo && status !== "running" && button(t("Retry"), retry, { icon: "retry", look: "small" }),
+    !session.demo &&
+      status !== "running" &&
+      button(t("Retry"), retry, { icon: "retry", look: "small" }),
   );
 }

@@ -9,9 +9,19 @@ export default async function (view, route) {
   const list = new Collection("prompts", route, {
     description: t("The base prompt for each kind of task, with its earlier versions."),
     add: { label: t("Add prompt"), action: () => edit(list) },
-    file: { accept: ".txt,.md,.csv,.json,.jsonl", hint: t("A text file with one prompt, or JSON with kind and text. Up to 5 MB."), asksKind: true },
+    file: {
+      accept: ".txt,.md,.csv,.json,.jsonl",
+      hint: t("A text file with one prompt, or JSON with kind and text. Up to 5 MB."),
+      asksKind: true,
+    },
     clearing: { question: t("Clear all prompts?") },
-    empty: { icon: "edit", title: t("No prompts yet"), text: t("The built-in prompt is in use. Add one for the kind “chat” to give the assistant a role.") },
+    empty: {
+      icon: "edit",
+      title: t("No prompts yet"),
+      text: t(
+        "The built-in prompt is in use. Add one for the kind “chat” to give the assistant a role.",
+      ),
+    },
     row: (prompt) => [
       h(
         ".grow.stack.tight",
@@ -32,24 +42,49 @@ export default async function (view, route) {
 }
 
 function actions(list, prompt) {
-  const set = (status) => () => api.patch(`${list.path}/${prompt.id}`, { status }).then(() => list.changed(t("Saved")));
+  const set = (status) => () =>
+    api.patch(`${list.path}/${prompt.id}`, { status }).then(() => list.changed(t("Saved")));
   return menu([
-    prompt.status !== "active" && { label: t("Use this version"), icon: "check", action: set("active") },
+    prompt.status !== "active" && {
+      label: t("Use this version"),
+      icon: "check",
+      action: set("active"),
+    },
     { label: t("Edit"), icon: "edit", action: () => edit(list, prompt) },
     prompt.status !== "retired" && { label: t("Retire"), icon: "archive", action: set("retired") },
-    { label: t("Delete"), icon: "trash", danger: true, action: () => list.remove(prompt, t("Delete this version?")) },
+    {
+      label: t("Delete"),
+      icon: "trash",
+      danger: true,
+      action: () => list.remove(prompt, t("Delete this version?")),
+    },
   ]);
 }
 
 function open(list, prompt) {
-  const about = details([[t("Kind"), prompt.kind], [t("Reason"), fromServer(prompt.reason)]]);
-  list.drawer(prompt.id, t("Version {version}", prompt), h(".stack", h("p.quote.text", { dir: "auto" }, prompt.text), about));
+  const about = details([
+    [t("Kind"), prompt.kind],
+    [t("Reason"), fromServer(prompt.reason)],
+  ]);
+  list.drawer(
+    prompt.id,
+    t("Version {version}", prompt),
+    h(".stack", h("p.quote.text", { dir: "auto" }, prompt.text), about),
+  );
 }
 
 function edit(list, prompt) {
   const fields = [
-    field(t("Prompt"), h("textarea", { name: "text", rows: 10, required: true, dir: "auto", value: prompt?.text }), t("It is saved as a new version, and used at once.")),
-    list.kindField(prompt?.kind ?? (list.filters.kind || "chat"), t("The type of task. The assistant's is “chat”."), { required: true }),
+    field(
+      t("Prompt"),
+      h("textarea", { name: "text", rows: 10, required: true, dir: "auto", value: prompt?.text }),
+      t("It is saved as a new version, and used at once."),
+    ),
+    list.kindField(
+      prompt?.kind ?? (list.filters.kind || "chat"),
+      t("The type of task. The assistant's is “chat”."),
+      { required: true },
+    ),
   ];
   const save = (values) => api.post(list.path, values).then(() => list.changed(t("Saved")));
   return ask(prompt ? t("Edit prompt") : t("Add prompt"), fields, save, { look: "wide" });

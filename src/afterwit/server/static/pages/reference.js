@@ -22,22 +22,50 @@ export default async function (view, { signal }) {
     view,
     settingsPage(
       "#/reference",
-      h("p.muted.small", t("The pages use this API, and so can you."), " ", h("a", { href: "/openapi.json", target: "_blank" }, "openapi.json")),
+      h(
+        "p.muted.small",
+        t("The pages use this API, and so can you."),
+        " ",
+        h("a", { href: "/openapi.json", target: "_blank" }, "openapi.json"),
+      ),
       h("pre.block", `curl -H "Authorization: Bearer $TOKEN" ${location.origin}/api/lessons`),
-      groups.map(([tag, members]) => h("section.stack.tight", h("h2", tag), h(".list.operations", members.map((one) => operation(one, components.schemas))))),
+      groups.map(([tag, members]) =>
+        h(
+          "section.stack.tight",
+          h("h2", tag),
+          h(
+            ".list.operations",
+            members.map((one) => operation(one, components.schemas)),
+          ),
+        ),
+      ),
     ),
   );
 }
 
-function operation({ method, path, summary, description, parameters = [], requestBody, responses }, schemas) {
+function operation(
+  { method, path, summary, description, parameters = [], requestBody, responses },
+  schemas,
+) {
   const block = (title, content) => {
     const schema = Object.values(content ?? {})[0]?.schema;
-    return schema && Object.keys(schema).length > 0 && section(title, h("pre.block", outline(schema, schemas)));
+    return (
+      schema &&
+      Object.keys(schema).length > 0 &&
+      section(title, h("pre.block", outline(schema, schemas)))
+    );
   };
-  const lines = parameters.map(({ name, required, schema }) => `${name}${required ? "" : "?"}: ${outline(schema, schemas)}`);
+  const lines = parameters.map(
+    ({ name, required, schema }) => `${name}${required ? "" : "?"}: ${outline(schema, schemas)}`,
+  );
   return h(
     "details",
-    h("summary", badge(method.toUpperCase(), TONES[method]), h("code", path), h("span.muted.small", summary)),
+    h(
+      "summary",
+      badge(method.toUpperCase(), TONES[method]),
+      h("code", path),
+      h("span.muted.small", summary),
+    ),
     h(
       ".stack",
       description && h("p.small", description),
@@ -61,7 +89,8 @@ function outline(schema, schemas, depth = 0) {
   if (!schema.properties) return schema.format ?? schema.type ?? "any";
   const indent = "  ".repeat(depth);
   const fields = Object.entries(schema.properties).map(
-    ([name, one]) => `${indent}  ${name}${schema.required?.includes(name) ? "" : "?"}: ${inner(one, 1)}\n`,
+    ([name, one]) =>
+      `${indent}  ${name}${schema.required?.includes(name) ? "" : "?"}: ${inner(one, 1)}\n`,
   );
   return `{\n${fields.join("")}${indent}}`;
 }
