@@ -48,6 +48,10 @@ def advice():
     return json.dumps({"operations": [{"text": lesson}], "contradicted": []})
 
 
+def curated(db):
+    return Counter(row.episode for row in db.rows(text("SELECT episode FROM curated")))
+
+
 def waiting_jobs(db):
     return db.scalar(select(func.count()).select_from(jobs))
 
@@ -59,7 +63,7 @@ def audit(db, acknowledged):
     learned = dict(db.rows(select(*examples.c["episode_id", "id"])))
     searchable = select(index_entries.c.item).where(~index_entries.c.removed)
     indexed = {row.item for row in db.rows(searchable)}
-    curated = Counter(row.episode for row in db.rows(text("SELECT episode FROM curated")))
+    times = curated(db)
     counts = {
         "feedback acknowledged": len(acknowledged),
         "feedback stored": len(corrected),
@@ -69,8 +73,8 @@ def audit(db, acknowledged):
         "stored without a searchable example": sum(
             learned.get(episode) not in indexed for episode in corrected
         ),
-        "episodes never curated": len(corrected - curated.keys()),
-        "episodes curated twice": sum(times > 1 for times in curated.values()),
+        "episodes never curated": len(corrected - times.keys()),
+        "episodes curated twice": sum(count > 1 for count in times.values()),
         "jobs left": waiting_jobs(db),
     }
     return counts | faults, bool(acknowledged) and not any(faults.values())

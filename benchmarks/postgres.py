@@ -1,4 +1,4 @@
-"""`recall` on PostgreSQL: its time, and how far it agrees with a search of every entry."""
+"""`recall` on PostgreSQL: its time, and how far it agrees with a far wider search."""
 
 import argparse
 import json
@@ -72,7 +72,7 @@ def best_five(space, tasks):
 
 
 def agreement(space, twin, tasks):
-    """The share of the best five that is as good as the fifth of a search of every entry."""
+    """The share of the best five that is as good as the fifth of 1,000 candidates on SQLite."""
     with patch("afterwit.store.index.entries._MIN_CANDIDATES", 1000):
         truths = best_five(twin, tasks)
     good = sum(

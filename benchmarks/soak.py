@@ -80,14 +80,20 @@ def soak(store, receipts, kills, pause):
     with healthy() as learner:
         space = space_of(learner)
         space.db.check_integrity()
+        curated = len(ledger.curated(space.db))
         given_up = [job for job in space.jobs.list() if job.status == "failed"]
         for job in given_up:
             space.jobs.retry(job.id)
         learner.learn()
         acknowledged = dict(line.split() for line in receipts.read_text().splitlines())
         counts, sound = ledger.audit(space.db, acknowledged)
-    counts = {"kills": kills, "jobs shown as failed, then retried": len(given_up)} | counts
-    return counts | {"processes that crashed by themselves": crashes}, sound and not crashes
+    meanwhile = {
+        "kills": kills,
+        "processes that crashed by themselves": crashes,
+        "episodes curated amid the kills": curated,
+        "jobs shown as failed, then retried": len(given_up),
+    }
+    return meanwhile | counts, sound and not crashes
 
 
 def main():

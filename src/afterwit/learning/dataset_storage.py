@@ -82,8 +82,8 @@ class DatasetStorage:
             written = _CHECKSUM_FILE in head.files and self._rules.read(_CHECKSUM_FILE, head.commit)
             if written != _checksum(there):
                 log.warning(
-                    "Somebody edited %s in %s, so it is no longer updated. Take the edits in "
-                    "with `afterwit import`, then delete it.",
+                    "Somebody edited %s in %s, so it is no longer updated. Make those edits in "
+                    "Afterwit, then delete the file.",
                     LESSONS_FILE,
                     self._rules.name,
                 )

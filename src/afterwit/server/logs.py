@@ -39,7 +39,7 @@ class _Formatter(logging.Formatter):
         event = {
             "time": at.isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
-            "logger": record.name,
+            "logger": record.name.removesuffix(".error"),  # uvicorn says everything there
             "message": self._cleaned(record.getMessage()).strip(),
         }
         if record.exc_info:

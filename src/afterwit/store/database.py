@@ -275,7 +275,7 @@ def _postgres_engine(store: str) -> Engine:
         url = make_url(store).set(drivername="postgresql+psycopg")
     except (exc.ArgumentError, ValueError):
         raise InputError("The store's URL is not postgresql://user@host:port/database.") from None
-    return create_engine(
+    engine = create_engine(
         url,
         isolation_level="AUTOCOMMIT",
         pool_size=10,
@@ -286,6 +286,9 @@ def _postgres_engine(store: str) -> Engine:
         json_serializer=_to_json,
         hide_parameters=True,
     )
+    # Compiling a statement takes longer than any of ours runs.
+    event.listen(engine, "connect", lambda driver, _: driver.execute("SET jit = off"))
+    return engine
 
 
 def _sqlite_engine(path: Path | None) -> Engine:

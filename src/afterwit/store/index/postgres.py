@@ -37,7 +37,7 @@ _COSINE = "CASE WHEN vector_dims(embedding) = %(width)s THEN -(embedding <#> %(v
 _FOUND = f"SELECT item, part, length, {_BM25} AS bm25, {_COSINE} AS cosine"
 # The planner's statistics cannot know how large one space is, so it is not left to choose.
 _ONLY_INDEXES = (
-    "SET LOCAL enable_seqscan = off; SET LOCAL jit = off; SET LOCAL hnsw.ef_search = 100; "
+    "SET LOCAL enable_seqscan = off; SET LOCAL hnsw.ef_search = 100; "
     "SET LOCAL hnsw.iterative_scan = relaxed_order"
 )
 
@@ -105,7 +105,11 @@ class _Search:
 
     def size(self) -> int:
         """The number of entries that the filters allow, counted only as far as it matters."""
-        some = f"SELECT FROM index_search WHERE {self._allowed} LIMIT {EXACT_ENTRIES + 1}"
+        # In this order, or the planner may read the whole table, hoping to fill the limit early.
+        some = (
+            f"SELECT FROM index_search WHERE {self._allowed} "
+            f"ORDER BY kind, scope, section LIMIT {EXACT_ENTRIES + 1}"
+        )
         return int(self._rows(f"SELECT count(*) FROM ({some}) allowed")[0][0])
 
     def weigh(self, terms: Sequence[str], counts: _Counts) -> None:
