@@ -1,4 +1,4 @@
-"""The assistant's own time, many streams at once, and how often a message is wrongly pinned.
+"""The assistant's speed, how often a message is pinned, and what the local model makes of it.
 
 `speed` runs `afterwit serve` in a process of its own, against a mock model on loopback.
 """
@@ -21,6 +21,7 @@ import numpy as np
 
 from afterwit import Learner
 from afterwit.accounts.service import Accounts
+from afterwit.assistant import Assistant
 from afterwit.learning.preferences import lasting_preferences
 from afterwit.learning.runtime import Runtime
 from afterwit.settings import Settings
@@ -31,6 +32,18 @@ from tests.support.provider import Answer, Provider
 WORDS = 100
 SECONDS_PER_WORD = 0.03
 TURNS_PER_CONVERSATION = 8
+JUDGED_WORDS = 35
+PREFERENCES = [
+    ("I'm vegan.", "How do I make pancakes?", r"(?i)vegan|plant-based|(almond|soy|oat) milk"),
+    ("My name is Tomasz.", "Write a one-line sign-off for my e-mails.", "Tomasz"),
+    ("I live in Lisbon.", "Suggest a weekend outing.", "Lisbon|Portug"),
+    ("I'm lactose intolerant.", "Suggest a breakfast.", r"(?i)lactose|dairy"),
+    ("From now on, answer in one sentence.", "How do vaccines work?", r"^[^.]+\.$"),
+    ("Always answer with a numbered list.", "Why do cats purr?", r"(^|\n)1\."),
+    ("From now on, write all code in Rust.", "Show me a function that adds.", r"\bfn \w+\("),
+    ("Always end your answer with the word Cheers.", "What is 2 + 2?", r"Cheers\W*$"),
+]
+"""Each with a question, and a pattern that the start of a fitting answer has."""
 
 
 def column(path, name):
@@ -165,18 +178,44 @@ def pins(options):
     table(("text", "messages", "pinned by rule"), rows)
 
 
+def opening(assistant, message, words):
+    """The start of the answer, in a new conversation."""
+    for turn in assistant.follow(assistant.send(message).id):
+        if len(turn.answer.split()) >= words:
+            break
+    return " ".join(assistant.stop(turn.id).answer.split(" ")[:words])
+
+
+def local(options):
+    """Whether the real local model follows a preference in a new conversation."""
+    settings = {"model": "local", "embedder": "none", "web_search_enabled": False}
+    rows = []
+    with closing(Runtime(Settings(store=":memory:", **settings))) as runtime:
+        for number, (preference, question, sign) in enumerate(PREFERENCES[: options.cases]):
+            assistant = Assistant(runtime.space(f"case {number}"))
+            before = opening(assistant, question, JUDGED_WORDS)
+            opening(assistant, preference, 1)
+            answers = before, opening(assistant, question, JUDGED_WORDS)
+            met = [bool(re.search(sign, answer, re.DOTALL)) for answer in answers]
+            rows.append((preference, question, *("yes" if one else "no" for one in met)))
+            if options.show:
+                print(*map(repr, answers), sep="\n", flush=True)
+    table(("preference", "question", "met before", "met after"), rows)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["speed", "pins"], nargs="?", default="speed")
+    parser.add_argument("part", choices=["speed", "pins", "local"], nargs="?", default="speed")
     parser.add_argument("--turns", type=int, default=200)
     parser.add_argument("--streams", type=int, default=50)
     parser.add_argument("--lessons", type=int, default=200)
     parser.add_argument("--memories", type=int, default=1000)
+    parser.add_argument("--cases", type=int)
     parser.add_argument("--embedder", default="local")
-    parser.add_argument("--show", action="store_true", help="List what was pinned.")
+    parser.add_argument("--show", action="store_true", help="Print the pins, or the answers.")
     options = parser.parse_args()
     print(f"{machine()}\n")
-    {"speed": speed, "pins": pins}[options.part](options)
+    {"speed": speed, "pins": pins, "local": local}[options.part](options)
 
 
 if __name__ == "__main__":

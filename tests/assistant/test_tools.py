@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -195,3 +197,19 @@ def test_an_excerpt_keeps_to_its_budget(text, query, tokens):
 )
 def test_another_language_is_noticed(message, foreign):
     assert needs_another_language(message, []) == foreign
+
+
+def test_a_tiny_model_gets_no_judgement_and_its_lessons_beside_the_question(open_chat, cast):
+    chat = open_chat()
+    model = chat.space.runtime.model
+    model.traits = replace(model.traits, tiny=True)
+    chat.ask("Hi, I'm vegetarian.")
+    assert "two cats" in cast.prompt()
+    chat.ask("From now on, be brief. What is tofu?")
+    assert "two cats" not in cast.prompt()
+    turn = chat.ask("What should I cook?")
+    assert cast.prompt().endswith("should I cook? Be brief. (Keep in mind that I'm vegetarian.)")
+    chat.learn()
+    assert chat.turn(turn.id).metrics
+    assert chat.space.episodes.get(turn.episode).score is None
+    assert cast.asked("picker") == cast.asked("curator") == []

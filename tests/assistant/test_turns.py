@@ -179,7 +179,8 @@ def test_secrets_are_not_stored(open_chat, cast):
 @pytest.mark.real_model
 def test_the_local_model_rates_a_turn_and_warns_of_chinese(open_chat):
     chat = open_chat(model="local", base_url=None, web_search_enabled=False)
-    first = chat.ask("What is the capital of France?")
+    first = chat.ask("I'm vegetarian.")
+    assert "sorry" not in first.answer
     assert chat.learn().failed == []
     assert chat.turn(first.id).metrics.keys() == {
         "takeaway",

@@ -4,28 +4,23 @@ from collections.abc import Sequence
 from datetime import date
 from typing import TYPE_CHECKING
 
-from afterwit.assistant import routing
+from afterwit.assistant import routing, tiny
 from afterwit.assistant.excerpts import excerpt
+from afterwit.assistant.tiny import exchange
 from afterwit.assistant.tools import Findings
 from afterwit.assistant.turns import KIND
 from afterwit.errors import InputError
 from afterwit.learning.episodes import Episode
-from afterwit.learning.preference_cues import ABOUT_ME, FROM_NOW_ON
 from afterwit.learning.tags import without_guidance
 from afterwit.models.chat import Message, Traits, estimate_prompt
 from afterwit.store.database import AnyRow
 from afterwit.store.rows import moment
-from afterwit.text.tokens import clip, estimate_tokens
+from afterwit.text.tokens import estimate_tokens
 
 if TYPE_CHECKING:
     from afterwit.learning.space import Space
 
 _MATERIAL_TOKENS = 6000
-# A tiny model on a CPU reads about a hundred tokens a second, and forgets what it read first.
-_TINY_MATERIAL_TOKENS = 600
-_TINY_HISTORY_TOKENS = 900
-_TINY_REMINDERS = 4
-_TINY_TEMPERATURE = 0.2
 
 _MANNERS = (
     "Today is {today}. Reply in the language of the user's message, unless a rule says otherwise. "
@@ -47,7 +42,7 @@ def own_prompt(space: "Space") -> str | None:
 
 
 def temperature(traits: Traits) -> float | None:
-    return _TINY_TEMPERATURE if traits.tiny else None
+    return tiny.TEMPERATURE if traits.tiny else None
 
 
 def check_length(message: str, traits: Traits) -> None:
@@ -62,14 +57,14 @@ def check_length(message: str, traits: Traits) -> None:
 def history_of(earlier: Sequence[AnyRow], message: str, traits: Traits) -> list[Message]:
     """The latest turns that fit. The last one is shortened rather than left out."""
     room = traits.context_tokens // 2 - estimate_tokens(message)
-    room = min(room, _TINY_HISTORY_TOKENS) if traits.tiny else room
+    room = min(room, tiny.HISTORY_TOKENS) if traits.tiny else room
     history: list[Message] = []
     for turn in reversed(earlier):
-        pair = _exchange(turn.message, turn.answer or _UNANSWERED)
+        pair = exchange(turn.message, turn.answer or _UNANSWERED)
         if (size := estimate_prompt(pair)) > room:
             if history or room < 50:
                 break
-            pair = _exchange(*(excerpt(one["content"], message, room // 2) for one in pair))
+            pair = exchange(*(excerpt(one["content"], message, room // 2) for one in pair))
         room -= size
         history[:0] = pair
     return history
@@ -80,12 +75,15 @@ def messages_for(
 ) -> list[Message]:
     """What the tool found goes into the last message, so that all before it stays cached."""
     *before, _ = episode.messages
-    question = _with_reminders(episode) if traits.tiny else episode.task
-    if not traits.tiny:
-        system = before.pop(0)["content"] if before and before[0]["role"] == "system" else ""
-        manners = _MANNERS.format(today=date.today())
-        before.insert(0, {"role": "system", "content": f"{system}\n\n{manners}".strip()})
-    most = _TINY_MATERIAL_TOKENS if traits.tiny else _MATERIAL_TOKENS
+    system = before.pop(0)["content"] if before and before[0]["role"] == "system" else ""
+    question = episode.task
+    if traits.tiny:
+        has_material = bool(findings.pages or findings.memories)
+        before[:0], question = tiny.asking(episode, decision, has_material=has_material)
+    else:
+        system = f"{system}\n\n{_MANNERS.format(today=date.today())}".strip()
+    before[:0] = [{"role": "system", "content": system}] if system else []
+    most = tiny.MATERIAL_TOKENS if traits.tiny else _MATERIAL_TOKENS
     free = traits.context_tokens * 7 // 8 - estimate_prompt(before) - estimate_tokens(question)
     material = _material(findings, f"{decision.query} {episode.task}", max(min(most, free), 200))
     parts = [*material, _advice(decision, findings, traits), question]
@@ -104,7 +102,7 @@ def _material(findings: Findings, query: str, tokens: int) -> list[str]:
             f"On {moment(past.created_at):%Y-%m-%d}\nUser: {excerpt(past.task, query, share // 3)}"
             f"\nAssistant: {excerpt(past.correction or past.output, query, share * 2 // 3)}",
         )
-        for past in findings.memories
+        for past in reversed(findings.memories)  # the best next to the question
     ]
     return pages + memories
 
@@ -123,26 +121,3 @@ def _advice(decision: routing.Decision, findings: Findings, traits: Traits) -> s
     if not findings.notices:
         return ""
     return _NO_MEMORIES if decision.tool == routing.MEMORY else _NOT_RESEARCHED
-
-
-def _with_reminders(episode: Episode) -> str:
-    """A tiny model overlooks its system prompt. It heeds what the user says of themselves just
-    before the question, and what they ask for just after it."""
-    said = [
-        clip(lesson.text, 300)
-        for lesson in episode.lessons
-        if lesson.status == "pinned" and lesson.type != "CORE_RULE"
-        if lesson.text not in episode.task
-    ][-_TINY_REMINDERS:]
-    facts = [text for text in said if ABOUT_ME.search(text)]
-    orders = [FROM_NOW_ON.sub("", text) for text in said if text not in facts]
-    return " ".join([*map(_as_sentence, facts), episode.task, *map(_as_sentence, orders)])
-
-
-def _as_sentence(text: str) -> str:
-    text = text.strip(" ,:.")
-    return f"{text[:1].upper()}{text[1:]}."
-
-
-def _exchange(message: str, answer: str) -> list[Message]:
-    return [{"role": "user", "content": message}, {"role": "assistant", "content": answer}]

@@ -1,0 +1,67 @@
+"""How to ask a tiny model, which overlooks its system prompt and copies what it sees."""
+
+import re
+
+from afterwit.assistant import routing
+from afterwit.learning.episodes import Episode
+from afterwit.learning.preference_cues import ABOUT_ME, FROM_NOW_ON
+from afterwit.learning.preferences import lasting_preferences
+from afterwit.models.chat import Message
+from afterwit.text.tokens import clip, one_line
+
+# On a CPU it reads about a hundred tokens a second.
+MATERIAL_TOKENS = 600
+HISTORY_TOKENS = 900
+TEMPERATURE = 0.2
+
+_REMINDERS = 4
+_PLEASANTRIES = re.compile(
+    r"(?:\W|hi|hello|hey|thanks|ok|also|and|please|fyi|btw|by the way|just so you know)*+",
+    re.IGNORECASE,
+)
+_ACKNOWLEDGEMENTS = {
+    "I have two cats.": "Got it. I'll remember that you have two cats.",
+    "From now on, use simple words.": "Got it. From now on, I'll use simple words.",
+    "以后请少用术语。": "Got it. I'll remember that.",
+}
+
+
+def asking(
+    episode: Episode, decision: routing.Decision, *, has_material: bool
+) -> tuple[list[Message], str]:
+    """Turns to put before the history, and the question. It heeds what users say of themselves
+    as an earlier turn and a note, and what they ask for just after the question."""
+    if _asks_nothing(episode.task):
+        # Without these it would deny that it can remember a preference.
+        return [one for pair in _ACKNOWLEDGEMENTS.items() for one in exchange(*pair)], episode.task
+    said = [
+        clip(lesson.text, 300)
+        for lesson in episode.lessons
+        if lesson.status == "pinned" and lesson.type != "CORE_RULE"
+        if lesson.text not in episode.task
+    ][-_REMINDERS:]
+    facts = " ".join(_as_sentence(text) for text in said if ABOUT_ME.search(text))
+    orders = [_as_sentence(FROM_NOW_ON.sub("", text)) for text in said if not ABOUT_ME.search(text)]
+    asked = episode.task
+    if has_material and decision.tool == routing.SEARCH:
+        asked = f"What do the sources say about this: {decision.query.rstrip('?.')}?"
+    if has_material or not facts:
+        return [], " ".join([asked, *orders])
+    note = f"(Keep in mind that {facts})"
+    return exchange(facts, "Got it. I'll keep that in mind."), " ".join([asked, *orders, note])
+
+
+def exchange(message: str, answer: str) -> list[Message]:
+    return [{"role": "user", "content": message}, {"role": "assistant", "content": answer}]
+
+
+def _asks_nothing(message: str) -> bool:
+    rest = one_line(message)
+    for preference in (preferences := lasting_preferences(message)):
+        rest = rest.replace(preference, "")
+    return bool(preferences and _PLEASANTRIES.fullmatch(rest))
+
+
+def _as_sentence(text: str) -> str:
+    text = text.strip(" ,:.")
+    return f"{text[:1].upper()}{text[1:]}."
