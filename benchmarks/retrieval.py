@@ -12,7 +12,7 @@ from afterwit.store.index.search import Where
 from afterwit.tutor.study import Study
 from benchmarks.common import DATA, table
 
-BOOKS = ["elements-of-geology.txt", "introduction-to-mathematics.pdf"]
+BOOKS = ["elements-of-geology.txt", "introduction-to-mathematics.pdf", "rust-book.md"]
 METHODS = ["keywords", "embeddings", "plain RRF", "Afterwit"]
 
 

@@ -4,8 +4,10 @@ from afterwit.store.index.search import Candidate, Query
 BY_KEYWORDS = list("abcdefghij")
 
 
-def ranked(cosine_of, trust=1.0, phrases=()):
-    found = [Candidate(item, cosine_of(item), 10 - n, 0.5) for n, item in enumerate(BY_KEYWORDS)]
+def ranked(cosine_of, trust=1.0, phrases=(), overlap=0.5):
+    found = [
+        Candidate(item, cosine_of(item), 10 - n, overlap) for n, item in enumerate(BY_KEYWORDS)
+    ]
     found.append(Candidate("z", cosine_of("z"), 0, 0))
     return by_rank(found, Query("", [], trust=trust), phrases)
 
@@ -20,7 +22,8 @@ def test_vectors_that_tell_nothing_apart_leave_the_order_of_the_keywords():
 
 
 def test_a_vector_that_stands_out_is_found_with_no_word_in_common():
-    assert "z" in ranked(one_stands_out)[:3]
+    assert "z" in ranked(one_stands_out)[:5]
+    assert ranked(one_stands_out, overlap=0.1)[0] == "z"
 
 
 def test_an_embedder_that_cannot_read_the_query_has_no_vote():

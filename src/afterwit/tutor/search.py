@@ -8,6 +8,7 @@ from afterwit.errors import InputError
 from afterwit.learning import inputs
 from afterwit.store.index.fusion import by_rank
 from afterwit.store.index.search import Candidate, Query, Where
+from afterwit.text.tokens import terms
 from afterwit.tutor.book import OpenBook
 from afterwit.tutor.passages import Passage
 from afterwit.tutor.wording import is_chinese, letters, words
@@ -22,8 +23,9 @@ _ASKING = re.compile(
     re.IGNORECASE,
 )
 # Textbooks seldom use these, so they would count as rare and telling.
-_QUESTION_WORDS = frozenset(
-    {"what", "whi", "how", "who", "whom", "explain", "什么", "为什", "为什么"}
+_QUESTION_WORDS = re.compile(
+    r"(?:^|[.?!] )(?:what|why|how|who|explain)\b(?=.*\?| (?:is|are|do|does|did) )|为?什么",
+    re.IGNORECASE,
 )
 _DEFINITION = (
     r" (?:called|termed|known as|named|[称叫] [为做作之]) (?:an? |the )?{0}s? "
@@ -53,8 +55,7 @@ def search(book: OpenBook, text: str, limit: int = 5, chapter: str | int | None 
     chapter_id = None if chapter is None else book.chapter(chapter).id
     passages, owner = book.passages, book.passages.owner
     query = owner.embedding.query(text)
-    telling = [term for term in query.terms if term not in _QUESTION_WORDS]
-    query = replace(query, terms=telling or query.terms)
+    query = replace(query, terms=terms(_QUESTION_WORDS.sub(" ", text)) or query.terms)
     where = Where(sections=None if chapter_id is None else (chapter_id,))
     with owner.db.read():
         found = owner.index.candidates(passages.collection, query, where, max(limit, _CANDIDATES))
@@ -74,24 +75,29 @@ def _with_phrase(
     word. For "what is X?", those that define X."""
     quoted = ["".join(groups) for groups in _QUOTED.findall(text)]
     phrase = max(quoted, key=len, default=_ASKING.sub("", text))
-    pieces, wanted = words(phrase), letters(phrase)
+    pieces = words(phrase)
     is_question = not quoted and text.rstrip().endswith(("?", "？"))
     asks_what_it_is = not quoted and phrase != text
     if len(pieces) < 2 - asks_what_it_is or len(phrase) > _LONGEST_PHRASE:
         return []
     best = sorted(found, key=lambda one: -one.bm25)[:_CANDIDATES]
     likely = book.passages.at([int(one.item) for one in best])
-    exact = [one for one in likely if wanted in letters(one.text)]
+    exact = _holding(phrase, likely)
     if asks_what_it_is:
-        defines = re.compile(_DEFINITION.format(re.escape(wanted.strip().removesuffix("s"))))
+        defines = re.compile(_DEFINITION.format(re.escape(" ".join(pieces).removesuffix("s"))))
         defining = [one for one in exact or likely if defines.search(letters(one.text))]
         exact = defining or (exact if len(pieces) > 1 else [])
     elif not exact and not is_question and max((one.overlap for one in found), default=0) > 0.3:
         # A phrase of common words need not be among the best by keywords.
         pattern = "%" + ("" if is_chinese(phrase) else "_%").join(pieces) + "%"
         scanned = book.passages.like(pattern, chapter_id, 10 * _CANDIDATES)
-        exact = [one for one in scanned if wanted in letters(one.text)]
+        exact = _holding(phrase, scanned)
     return [str(one.position) for one in exact]
+
+
+def _holding(phrase: str, passages: Sequence[Passage]) -> list[Passage]:
+    wanted = letters(phrase)
+    return [one for one in passages if wanted in letters(one.text)]
 
 
 def _match(found: Sequence[Candidate], query: Query) -> float:

@@ -37,9 +37,3 @@ def letters(text: str) -> str:
 
 def content_terms(text: str) -> set[str]:
     return set(terms(text)) - _COMMON
-
-
-def share_in(text: str, other: str) -> float:
-    """The share of the text's telling words that the other has too."""
-    own = content_terms(text)
-    return len(own & content_terms(other)) / len(own) if own else 0.0

@@ -9,10 +9,12 @@ _VECTOR_WEIGHT = 0.85
 # With the usual constant of 60, what is middling in both lists beats the best by keywords.
 _RANK_CONSTANT = 2
 _PHRASE_VOTE = 3.0
-_VECTOR_VOTE = 0.8
-# The nearest vector is sure once it has closed this share of the tenth's distance to the query.
-_SURE_LEAD = 0.35
+_VECTOR_VOTE = 0.6
+# A vector is sure once it has closed this share of the tenth's distance to the query.
+_SURE_LEAD = 0.4
 _FIELD = 10
+# Keywords are sure once the best entry has this share of the query.
+_SURE_OVERLAP = 0.4
 
 
 def by_similarity(candidates: Sequence[Candidate], query: Query) -> list[Hit]:
@@ -35,30 +37,35 @@ def by_rank(
     """Weighted reciprocal-rank fusion of exact phrases, keywords and vectors: the items, the best
     first. `phrases` are the items that hold the query word for word.
 
-    Vectors vote only as far as the embedder understands the query and finds something that stands
-    out. Where it cannot tell the entries apart, the order is that of the keywords."""
+    A vector votes only as far as the embedder understands the query and the entry stands out from
+    its neighbours. Where nothing stands out, the order is that of the keywords."""
     matched = sorted((one for one in candidates if one.bm25 > 0), key=lambda one: -one.bm25)
-    by_keywords = list(dict.fromkeys(one.item for one in matched))
-    cosines = ((one.cosine, one.item) for one in candidates if one.cosine is not None)
-    near = sorted(cosines, key=lambda pair: -pair[0])
-    place = {item: rank for rank, item in enumerate(by_keywords)}
-    sureness = _sureness([cosine for cosine, _ in near])
+    place = {item: rank for rank, item in enumerate(dict.fromkeys(one.item for one in matched))}
+    overlap = max((one.overlap for one in matched), default=0.0)
     rankings = (
-        (_PHRASE_VOTE, sorted(phrases, key=lambda item: place.get(item, len(place)))),
-        (1.0, by_keywords),
-        (_VECTOR_VOTE * query.trust * sureness, [item for cosine, item in near if cosine > 0]),
+        dict.fromkeys(sorted(phrases, key=lambda item: place.get(item, len(place))), _PHRASE_VOTE),
+        dict.fromkeys(place, _sureness(overlap, _SURE_OVERLAP)),
+        _vector_votes(candidates, query.trust),
     )
     scores: dict[str, float] = {}
-    for vote, items in rankings:
-        for rank, item in enumerate(dict.fromkeys(items), 1):
+    for votes in rankings:
+        for rank, (item, vote) in enumerate(votes.items(), 1):
             scores[item] = scores.get(item, 0.0) + vote / (_RANK_CONSTANT + rank)
     return sorted(scores, key=lambda item: -scores[item])
 
 
-def _sureness(cosines: Sequence[float]) -> float:
-    """From 0 to 1. A share of the distance means the same whatever an embedder's range."""
-    if not cosines:
-        return 0.0
-    field = cosines[:_FIELD][-1]
-    lead = (cosines[0] - field) / max(1 - field, 1e-6)
-    return min(lead / _SURE_LEAD, 1.0) ** 2
+def _vector_votes(candidates: Sequence[Candidate], trust: float) -> dict[str, float]:
+    """The nearest first. A lead is a share of the distance, whatever an embedder's range."""
+    cosines = ((one.cosine, one.item) for one in candidates if one.cosine is not None)
+    near = sorted(cosines, key=lambda pair: -pair[0])
+    field = near[:_FIELD][-1][0] if near else 0.0
+    votes: dict[str, float] = {}
+    for cosine, item in near:
+        if cosine > 0 and trust > 0:
+            lead = max(cosine - field, 0.0) / max(1 - field, 1e-6)
+            votes.setdefault(item, _VECTOR_VOTE * trust * _sureness(lead, _SURE_LEAD))
+    return votes
+
+
+def _sureness(evidence: float, enough: float) -> float:
+    return min(evidence / enough, 1.0) ** 2
