@@ -5,6 +5,7 @@ Each task gets one correction, so the curator must deal with each episode exactl
 
 import json
 import random
+import sys
 from collections import Counter
 
 from sqlalchemy import func, select, text
@@ -64,6 +65,8 @@ def audit(db, acknowledged):
     searchable = select(index_entries.c.item).where(~index_entries.c.removed)
     indexed = {row.item for row in db.rows(searchable)}
     times = curated(db)
+    for job in db.rows(jobs.select()):
+        print(f"Left: {job}", file=sys.stderr)
     counts = {
         "feedback acknowledged": len(acknowledged),
         "feedback stored": len(corrected),

@@ -120,6 +120,7 @@ def test_a_killed_workers_job_is_taken_at_once(db, jobs, store, spawn):
     assert take(db) is None
     holder.kill()
     holder.wait()
+    assert jobs.list()[0].status == "waiting"
     assert take(db) is not None
 
 

@@ -120,11 +120,10 @@ class Jobs:
 
 
 def _job(row: AnyRow) -> Job:
-    running = row.holder is not None and row.lease_until > time.time()
     return Job(
         row.id,
         row.name,
-        "running" if running else "failed" if row.failures >= MAX_FAILURES else "waiting",
+        "running" if _is_held(row) else "failed" if row.failures >= MAX_FAILURES else "waiting",
         row.needs,
         row.scheduled,
         row.failures,
@@ -200,8 +199,7 @@ def lease_next(
 
     `at_once` also takes jobs that are only delayed or backing off.
     """
-    now = time.time()
-    due: Condition = jobs.c.run_at <= now
+    due: Condition = jobs.c.run_at <= time.time()
     servable = [
         jobs.c.name.in_(list(names)),
         jobs.c.needs.in_(list(needs)),
@@ -211,7 +209,7 @@ def lease_next(
         *([] if space is None else [jobs.c.space == space]),
     ]
     for row in db.rows(jobs.select().where(*servable).order_by(jobs.c.run_at).limit(50)):
-        if row.holder and row.lease_until > now and not _has_died(row.holder):
+        if _is_held(row):
             continue
         holder = f"{_machine()} {os.getpid()} {new_id()}"
         as_seen = [jobs.c[name] == getattr(row, name) for name in _IDENTIFY_A_HOLD]
@@ -224,6 +222,10 @@ def lease_next(
             if (taken := db.first(take)) is not None:
                 return Lease(db, taken, holder)
     return None
+
+
+def _is_held(row: AnyRow) -> bool:
+    return row.holder is not None and row.lease_until > time.time() and not _has_died(row.holder)
 
 
 def _machine() -> str:
