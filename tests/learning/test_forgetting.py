@@ -1,6 +1,7 @@
 import pytest
 
 from afterwit import AfterwitError
+from afterwit.learning.learner import space_of
 from afterwit.testing import ScriptedModel, word_embedder
 from tests.support.curating import adds
 
@@ -82,3 +83,35 @@ def test_forget_needs_exactly_one_thing_that_exists(learner):
     for wrong in ({}, {"scope": "a", "episode": "b"}, {"episode": "nothing"}, {"scope": ""}):
         with pytest.raises(AfterwitError):
             learner.forget(**wrong)
+
+
+def test_what_another_episode_also_taught_stays(learner):
+    learner.add_example("given", "outright")
+    episodes = [
+        learner.record(learner.recall(task), "x", correction=answer)
+        for task, answer in (("asked", "twice"), ("asked", "twice"), ("given", "outright"))
+    ]
+    for episode in episodes[1:]:
+        learner.forget(episode=episode)
+    assert {one.output for one in learner.examples()} == {"twice", "outright"}
+
+
+def test_another_scopes_conversation_of_the_same_name_is_whole(learner):
+    learner.recall("hello", scope="acme", conversation="1")
+    history = [{"role": "user", "content": "earlier"}]
+    other = learner.recall("hello", scope="globex", conversation="1", history=history)
+    learner.forget(scope="acme")
+    assert learner.episode(other).messages == other.messages
+
+
+def test_a_prompt_and_a_pattern_go_with_their_episode(open_learner, tmp_path):
+    learner = open_learner()
+    episodes = [learner.record(learner.recall(f"{SECRET} {n}"), "x", score=1) for n in range(3)]
+    learner.reflect()
+    space_of(learner).prompts.add(
+        f"Mind {SECRET}.", "default", author="model", sources=[episodes[0].id]
+    )
+    learner.recall("later")
+    for episode in episodes:
+        learner.forget(episode=learner.record(episode, score=0))
+    assert SECRET.encode() not in on_disk(tmp_path)

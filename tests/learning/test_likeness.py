@@ -22,6 +22,12 @@ COMPATIBLE = [
     ("Answer in French.", "Keep answers short."),
     ("Answer Pierre in French.", "Answer Hans in German."),
     ("Error 404 means a missing page.", "Error 500 means a missing page."),
+    ("If they write in French, reply in French.", "If they write in German, reply in German."),
+    ("Answer French mail in French.", "Answer German mail in German."),
+    ("Answer priority 1 tickets within 2 hours.", "Answer priority 2 tickets within 8 hours."),
+    ("Answer priority 1 tickets within a day.", "Answer priority 2 tickets within a day."),
+    ("If it has shipped, do not cancel it.", "If it has not shipped, cancel it."),
+    ("Accept CSV uploads.", "Accept JSON uploads."),
     ("Never share passwords.", "Never share addresses."),
 ]
 
@@ -42,6 +48,8 @@ def test_a_rewording_is_the_same_but_another_number_or_name_is_not():
     assert says_the_same("Name the source of each claim.", "Cite a source for claims.", 0.9)
     assert not says_the_same("Flag large orders.", "Flag small orders.", 0.99)
     assert not says_the_same("Log valid input.", "Log invalid input.", 0.99)
+    routes = "Send refund questions to {} and login questions to {}."
+    assert not says_the_same(routes.format("sales", "desk"), routes.format("desk", "sales"), 0.99)
     assert not says_the_same("Wait 5 seconds.", "Wait 50 seconds.", 0.99)
     assert not says_the_same("Send invoices to Anna.", "Send invoices to Hanna.", 0.99)
 

@@ -166,3 +166,37 @@ def test_bad_feedback_is_refused_with_its_cause(open_learner, feedback, cause):
     with pytest.raises(AfterwitError, match=cause):
         learner.record(episode, **feedback)
     assert learner.episode(episode).feedback == []
+
+
+def test_a_middling_score_elsewhere_leaves_a_correction_standing(learner):
+    correct(learner, "greet", "Hello")
+    learner.record(learner.recall("greet"), "Hello", score=0.8)
+    assert shown(learner, "greet") == ["Hello"]
+
+
+def test_an_output_that_failed_in_a_scope_is_hidden_there_only(learner):
+    learner.add_example("refund time?", "30 days")
+    learner.record(learner.recall("refund time?", scope="acme"), "30 days", score=0)
+    assert shown(learner, "refund time?", scope="acme") == []
+    assert (
+        shown(learner, "refund time?") == [one.output for one in learner.examples()] == ["30 days"]
+    )
+    correct(learner, "refund time?", "14 days", scope="acme")
+    assert shown(learner, "refund time?", scope="acme") == ["14 days"]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda learner: learner.changes(since="2026-01-01"),
+        lambda learner: learner.episodes(limit="x"),
+        lambda learner: learner.episodes(scope="\ud800"),
+        lambda learner: learner.lessons(kind=["a"]),
+        lambda learner: learner.export_to(None),
+        lambda learner: learner.recall("task", history="hello"),
+        lambda learner: learner.test_lesson(learner.teach("x"), budget="5"),
+    ],
+)
+def test_a_bad_argument_is_one_of_our_errors(open_learner, call):
+    with pytest.raises(AfterwitError):
+        call(open_learner())

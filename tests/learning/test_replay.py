@@ -76,3 +76,23 @@ def test_replay_without_a_model_says_so(open_learner):
     learner = open_learner()
     with pytest.raises(AfterwitError, match="model or a runner"):
         learner.test_lesson(learner.teach(SHOUT))
+
+
+@pytest.mark.parametrize("output", ["A long answer in the model's own words, number {}.", "word{}"])
+def test_replay_gives_no_verdict_from_past_successes_alone(open_learner, output):
+    learner = open_learner(model=ScriptedModel(obedient), curation_budget=0)
+    for number in range(40):
+        task = output.format(number)
+        learner.record(learner.recall(task), task, score=" " in task or number % 2)
+    lesson = learner.teach(SHOUT, pinned=False)
+    assert "without an exact answer" in learner.test_lesson(lesson).evidence.summary
+    assert learner.lesson(lesson).status == "trial"
+
+
+def test_a_verdict_outlasts_a_short_replay_and_being_taught_again(open_learner):
+    learner = open_learner(runner=lambda episode: float(not episode.lessons))
+    history(learner)
+    lesson = learner.teach(SHOUT, pinned=False)
+    learner.test_lesson(lesson)
+    learner.test_lesson(lesson, budget=2)
+    assert learner.teach(SHOUT, pinned=False).status == "retired"

@@ -39,3 +39,11 @@ def test_run_skips_the_model_for_a_known_answer(open_learner):
     assert learner.run("card lost stolen n1").output == "cards"
     assert learner.run("something else entirely").output == "asked"
     assert len(model.calls) == 1
+
+
+def test_an_answer_from_experience_is_no_evidence_about_a_lesson(open_learner):
+    learner = open_learner(":memory:", reuse=0.9)
+    lesson = learner.teach("Maybe.", pinned=False)
+    asked = stream(learner, 120).count(None)
+    evidence = learner.lesson(lesson).evidence
+    assert evidence.applied + evidence.withheld == asked < 80

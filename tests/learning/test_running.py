@@ -76,3 +76,34 @@ def test_the_twin_has_every_method():
         return {name for name in vars(cls) if not name.startswith("_")}
 
     assert methods(AsyncLearner) == methods(Learner)
+
+
+def test_a_host_programs_own_variables_do_not_reach_the_library(monkeypatch, tmp_path):
+    for name, value in {
+        "STORAGE_BACKEND": "s3",
+        "PORT": "tcp://x",
+        "SQLITE_DB_PATH": "app.db",
+    }.items():
+        monkeypatch.setenv(name, value)
+    with Learner(background=False) as learner:
+        learner.teach("Be brief.")
+    assert [file.name for file in tmp_path.rglob("*.db")] == ["afterwit.db"]
+
+
+def test_many_slow_async_runs_block_neither_each_other_nor_recall():
+    async def main():
+        waiting, go = [], asyncio.Event()
+
+        async def model(messages):
+            waiting.append(messages)
+            await go.wait()
+            return await asyncio.to_thread(str, "answer")
+
+        async with AsyncLearner(":memory:", model=model, background=False) as learner:
+            runs = asyncio.gather(*(learner.run(f"task {number}") for number in range(50)))
+            while len(waiting) < 50:
+                await learner.recall("meanwhile")
+            go.set()
+            return await runs
+
+    assert {one.output for one in asyncio.run(asyncio.wait_for(main(), 60))} == {"answer"}

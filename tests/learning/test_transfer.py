@@ -120,3 +120,28 @@ def test_imported_core_rules_are_pinned_and_a_bad_line_is_named(open_learner, tm
     file.write_text("Fine.\n[WISH|1] Be tall.")
     with pytest.raises(AfterwitError, match=r"rules\.txt, line 2"):
         learner.import_from(file)
+
+
+def test_what_a_space_has_stands_against_an_import(open_learner):
+    old, new = open_learner(":memory:"), open_learner()
+    for learner, rule in ((old, "Never sign."), (new, "Always sign.")):
+        learner.set_prompt(f"Prompt: {rule}")
+        learner.teach(rule)
+        learner.teach("Be kind.")
+    old.export_to("space.jsonl")
+    new.import_from("space.jsonl")
+    assert [one.text for one in new.recall("x").lessons] == ["Always sign.", "Be kind."]
+    assert sorted((one.version, one.status) for one in new.prompts()) == [
+        (1, "active"),
+        (2, "retired"),
+    ]
+
+
+def test_an_export_with_a_damaged_lesson_imports_nothing(open_learner, tmp_path):
+    old, new = open_learner(":memory:"), open_learner()
+    old.teach("Be kind.")
+    old.export_to(file := tmp_path / "space.jsonl")
+    file.write_text(file.read_text().replace('"withheld"', '"x"'))
+    with pytest.raises(AfterwitError, match="damaged"):
+        new.import_from(file)
+    assert new.recall("x").lessons == []

@@ -5,7 +5,7 @@ import functools
 import inspect
 from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Self
 
 from afterwit.errors import ModelUnavailableError
 from afterwit.learning.judges import Judge
@@ -13,15 +13,14 @@ from afterwit.learning.learner import File, Learner
 from afterwit.learning.lessons import Lesson
 from afterwit.learning.prompts import DEFAULT_KIND
 from afterwit.learning.replay import Replay
+from afterwit.learning.threads import Arguments, Result, in_thread
 from afterwit.learning.wrapping import Decorator
 from afterwit.settings import Settings
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 Function = Callable[..., Any]
 
 
-def _in_thread(
+def _twin(
     method: Callable[Concatenate[Learner, Arguments], Result],
 ) -> Callable[Concatenate["AsyncLearner", Arguments], Coroutine[Any, Any, Result]]:
     @functools.wraps(method)
@@ -29,7 +28,7 @@ def _in_thread(
         self: "AsyncLearner", /, *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
         self._loop = asyncio.get_running_loop()
-        return await asyncio.to_thread(method, self.sync, *args, **kwargs)
+        return await in_thread(method, self.sync, *args, **kwargs)
 
     return twin
 
@@ -77,46 +76,46 @@ class AsyncLearner:
     async def test_lesson(
         self, lesson: Lesson | str, *, budget: int = 100, runner: Function | None = None
     ) -> Replay:
-        return await _in_thread(Learner.test_lesson)(
+        return await _twin(Learner.test_lesson)(
             self, lesson, budget=budget, runner=self._blocking(runner)
         )
 
-    close = _in_thread(Learner.close)
-    recall = _in_thread(Learner.recall)
-    record = _in_thread(Learner.record)
-    run = _in_thread(Learner.run)
-    learn = _in_thread(Learner.learn)
-    reflect = _in_thread(Learner.reflect)
-    forget = _in_thread(Learner.forget)
-    delete_space = _in_thread(Learner.delete_space)
-    teach = _in_thread(Learner.teach)
-    lessons = _in_thread(Learner.lessons)
-    lesson = _in_thread(Learner.lesson)
-    edit_lesson = _in_thread(Learner.edit_lesson)
-    restore_lesson = _in_thread(Learner.restore_lesson)
-    delete_lesson = _in_thread(Learner.delete_lesson)
-    episode = _in_thread(Learner.episode)
-    episodes = _in_thread(Learner.episodes)
-    sources = _in_thread(Learner.sources)
-    add_example = _in_thread(Learner.add_example)
-    examples = _in_thread(Learner.examples)
-    delete_example = _in_thread(Learner.delete_example)
-    patterns = _in_thread(Learner.patterns)
-    add_fact = _in_thread(Learner.add_fact)
-    facts = _in_thread(Learner.facts)
-    delete_fact = _in_thread(Learner.delete_fact)
-    set_prompt = _in_thread(Learner.set_prompt)
-    prompts = _in_thread(Learner.prompts)
-    restore_prompt = _in_thread(Learner.restore_prompt)
-    changes = _in_thread(Learner.changes)
-    undo = _in_thread(Learner.undo)
-    progress = _in_thread(Learner.progress)
-    usage = _in_thread(Learner.usage)
-    jobs = _in_thread(Learner.jobs)
-    retry_job = _in_thread(Learner.retry_job)
-    reindex = _in_thread(Learner.reindex)
-    export_to = _in_thread(Learner.export_to)
-    import_from = _in_thread(Learner.import_from)
+    close = _twin(Learner.close)
+    recall = _twin(Learner.recall)
+    record = _twin(Learner.record)
+    run = _twin(Learner.run)
+    learn = _twin(Learner.learn)
+    reflect = _twin(Learner.reflect)
+    forget = _twin(Learner.forget)
+    delete_space = _twin(Learner.delete_space)
+    teach = _twin(Learner.teach)
+    lessons = _twin(Learner.lessons)
+    lesson = _twin(Learner.lesson)
+    edit_lesson = _twin(Learner.edit_lesson)
+    restore_lesson = _twin(Learner.restore_lesson)
+    delete_lesson = _twin(Learner.delete_lesson)
+    episode = _twin(Learner.episode)
+    episodes = _twin(Learner.episodes)
+    sources = _twin(Learner.sources)
+    add_example = _twin(Learner.add_example)
+    examples = _twin(Learner.examples)
+    delete_example = _twin(Learner.delete_example)
+    patterns = _twin(Learner.patterns)
+    add_fact = _twin(Learner.add_fact)
+    facts = _twin(Learner.facts)
+    delete_fact = _twin(Learner.delete_fact)
+    set_prompt = _twin(Learner.set_prompt)
+    prompts = _twin(Learner.prompts)
+    restore_prompt = _twin(Learner.restore_prompt)
+    changes = _twin(Learner.changes)
+    undo = _twin(Learner.undo)
+    progress = _twin(Learner.progress)
+    usage = _twin(Learner.usage)
+    jobs = _twin(Learner.jobs)
+    retry_job = _twin(Learner.retry_job)
+    reindex = _twin(Learner.reindex)
+    export_to = _twin(Learner.export_to)
+    import_from = _twin(Learner.import_from)
 
     def _blocking(self, given: Any) -> Any:
         """An async function as one that a thread can call, run on the caller's own loop."""

@@ -27,6 +27,7 @@ COLLECTION = "episodes"
 
 # Statistics look this many times further back than they need, and no further, past ungraded rows.
 _LOOK_BACK = 10
+_SAME_TASKS = 50
 _IS_INDEPENDENT = episodes.c.score_source != SELF_RATED
 _GRADES = select(*episodes.c["id", "score", "score_source"]).where(
     episodes.c.space == bindparam("space"), episodes.c.score.is_not(None)
@@ -155,8 +156,9 @@ class Episodes:
         return [Grade(*row) for row in self._db.rows(statement, wanted)]
 
     def recent_scores(self, kind: str, limit: int) -> Sequence[AnyRow]:
+        """Of the episodes that the agent answered itself."""
         columns = episodes.c["id", "created_at", "nearest", "score", "control"]
-        return self._recent(kind, limit, columns, _IS_INDEPENDENT)
+        return self._recent(kind, limit, columns, _IS_INDEPENDENT & ~episodes.c.reused)
 
     def audited_guesses(self, kind: str, limit: int) -> Sequence[AnyRow]:
         columns = episodes.c["guess_confidence", "guess_right"]
@@ -172,6 +174,10 @@ class Episodes:
         conditions = matching(episodes, kind=kind, scope=scope)
         return self.rows.newest(*conditions, _IS_INDEPENDENT, limit=limit)
 
+    def graded_with_task(self, task: str, kind: str, scope: str | None) -> Sequence[AnyRow]:
+        same = episodes.c.kind == kind, _in_scope(scope), episodes.c.task == task
+        return self.rows.newest(*same, episodes.c.score.is_not(None), limit=_SAME_TASKS)[::-1]
+
     def corrected(self, *, only_new: bool) -> Iterator[AnyRow]:
         conditions: list[Condition] = [episodes.c.correction.is_not(None)]
         conditions += [episodes.c.exported_at.is_(None)] if only_new else []
@@ -180,7 +186,7 @@ class Episodes:
 
     def uncurated(self, kind: str, scope: str | None, limit: int) -> Sequence[AnyRow]:
         waiting = (episodes.c.uncurated.is_not(None), episodes.c.uncurated)
-        same = (episodes.c.kind == kind, episodes.c.scope.is_not_distinct_from(scope))
+        same = (episodes.c.kind == kind, _in_scope(scope))
         return self.rows.newest(*waiting, *same, limit=limit)
 
     def kinds(self) -> dict[str, int]:
@@ -200,11 +206,17 @@ class Episodes:
     def erase(self, rows: Sequence[AnyRow]) -> None:
         """Later turns of a conversation repeat these in their history, so that goes too."""
         self.rows.delete([row.id for row in rows])
-        first = {row.conversation: row.id for row in sorted(rows, key=lambda row: row.id)[::-1]}
-        for conversation, first_id in first.items():
-            later = (episodes.c.conversation == conversation, episodes.c.id > first_id)
-            for row in self.rows.newest(*later) if conversation is not None else ():
+        newest_first = sorted(rows, key=lambda row: row.id, reverse=True)
+        first = {(row.scope, row.conversation): row.id for row in newest_first if row.conversation}
+        for (scope, conversation), first_id in first.items():
+            same = episodes.c.conversation == conversation, _in_scope(scope)
+            for row in self.rows.newest(*same, episodes.c.id > first_id):
                 self.rows.update(row.id, request=row.request | {"history": []}, guidance=None)
+
+    def erase_base_prompts(self, prompt_ids: Sequence[str]) -> None:
+        for row in self.rows.many(self.rows.mentioning("request", prompt_ids)):
+            if row.request.get("prompt") in prompt_ids:
+                self.rows.update(row.id, request=row.request | {"system": ""}, guidance=None)
 
     def prune(self, days: float) -> int:
         """Remove old episodes, but not what they taught. One with a comment is that comment."""
@@ -244,6 +256,10 @@ def with_outcome(episode: Episode, outcome: Any) -> Episode:
         trace=outcome.trace,
         details=outcome.details,
     )
+
+
+def _in_scope(scope: str | None) -> Condition:
+    return episodes.c.scope.is_not_distinct_from(scope)
 
 
 def _has_comment(row: AnyRow) -> bool:

@@ -5,14 +5,22 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sqlalchemy import bindparam
 
 from afterwit.learning import inputs
 from afterwit.learning.changes import Step
 from afterwit.learning.embedding import packed
-from afterwit.learning.grades import SOURCES, GoodOutput, Source, same_output
+from afterwit.learning.grades import (
+    SOURCES,
+    GoodOutput,
+    Source,
+    deciding,
+    good_output,
+    read_feedback,
+    same_output,
+)
 from afterwit.learning.tags import without_guidance
 from afterwit.store.database import AnyRow
 from afterwit.store.ids import digest
@@ -29,6 +37,7 @@ COLLECTION = "examples"
 NEIGHBOURS = 10
 _MODEL_SCORED_QUALITY = 0.5
 
+_IS_SHOWN = examples.c.quality > 0
 _BY_INPUT = examples.select().where(
     examples.c.space == bindparam("space"), examples.c.input_key == bindparam("key")
 )
@@ -93,19 +102,23 @@ class Examples:
             good = GoodOutput(output, 1.0, "person", corrected=True)
             return self.get(self._put(task, good, self._known(task)))
 
-    def learn(
-        self, task: Task, good: GoodOutput | None, rejected: tuple[str, Source] | None
-    ) -> None:
-        """Follow an episode's feedback: the output that it showed good, and the one it did not."""
+    def learn(self, task: Task, outcome: Any) -> None:
+        """Follow the feedback on an episode. `outcome` is its row, or has the same columns."""
         known = self._known(task)
-        outdated = known is None or known.episode_id == task.episode_id
-        if known is not None and rejected and same_output(known.output, rejected[0]):
-            outdated = outdated or SOURCES.index(rejected[1]) <= SOURCES.index(known.source)
-        if good is not None and task.text.strip() and (outdated or _outranks(good, known)):
-            self._put(task, good, known)
-        elif known is not None and outdated:
-            self._rows.delete([known.id])
-            self._space.index.remove(COLLECTION, [known.id])
+        if known is not None and known.episode_id == task.episode_id:
+            # It takes back what it taught, so earlier episodes of this task may count again.
+            self._remove([known.id])
+            self.relearn(task)
+        else:
+            self._follow(task, outcome, known)
+
+    def relearn(self, task: Task) -> None:
+        """From the episodes of this task that are there now."""
+        episodes = self._space.episodes
+        rows = list(episodes.graded_with_task(task.text, task.kind, task.scope))
+        own = episodes.rows.many([task.episode_id] if task.episode_id else [])
+        for row in [row for row in rows if row.id != task.episode_id] + own:
+            self._follow(Task.of(row), row, self._known(task))
 
     def get(self, example_id: str) -> Example:
         return _example(self._rows.get(example_id))
@@ -122,11 +135,11 @@ class Examples:
         limit: int | None = None,
         offset: int = 0,
     ) -> list[Example]:
-        conditions = matching(examples, kind=kind, scope=scope, archived=archived)
+        conditions = [_IS_SHOWN, *matching(examples, kind=kind, scope=scope, archived=archived)]
         return [_example(row) for row in self._rows.newest(*conditions, limit=limit, offset=offset)]
 
     def count(self) -> int:
-        return self._rows.count(~examples.c.archived)
+        return self._rows.count(_IS_SHOWN, ~examples.c.archived)
 
     def kinds(self) -> list[str]:
         statement = self._rows.select(examples.c.kind).distinct().order_by(examples.c.kind)
@@ -135,9 +148,8 @@ class Examples:
     def search(self, text: str, *, kind: str | None = None, limit: int = 20) -> list[Example]:
         query = self._space.embedding.query(inputs.text(text, "query"))
         where = Where(kinds=None if kind is None else (kind,))
-        return self.many(
-            [hit.item for hit in self._space.index.search(COLLECTION, query, where, limit)]
-        )
+        hits = self._space.index.search(COLLECTION, query, where, limit)
+        return [one for one in self.many([hit.item for hit in hits]) if one.quality]
 
     def nearest(self, query: Query, kind: str, scope: str | None, state: State) -> list[Neighbour]:
         """The most similar first."""
@@ -151,7 +163,8 @@ class Examples:
         return [
             Neighbour(example, similarity[example.id])
             for example in found
-            if (example.scope or not own or normalise(example.input) not in own)
+            if example.quality
+            and (example.scope or not own or normalise(example.input) not in own)
             and (example.source != "model" or settings.model_scored_examples)
         ]
 
@@ -179,17 +192,58 @@ class Examples:
     def revert(self, step: Step) -> None:
         self.set_archived(step["ids"], not step["after"]["archived"])
 
+    def erase_derived(self, episode_ids: Sequence[str], *, relearn: bool) -> None:
+        """Call it once the episodes are gone. Others may have taught the same, and `relearn`."""
+        gone = self.many(self.derived_from(episode_ids))
+        self.delete([example.id for example in gone])
+        for example in gone if relearn else ():
+            self.relearn(Task(example.input, example.kind, example.scope, None, None, None))
+
     def derived_from(self, episode_ids: Sequence[str]) -> list[str]:
         return self._rows.ids_with("episode_id", episode_ids)
 
     def delete(self, ids: Sequence[str]) -> None:
         space = self._space
         with space.db.write(space.name):
-            self._rows.delete(ids)
-            space.index.remove(COLLECTION, ids)
-            space.patterns.erase_about(ids)
+            self._remove(ids)
             space.episodes.erase_quotes_of(ids)
             space.db.scrub()
+
+    def _follow(self, task: Task, outcome: Any, known: AnyRow | None) -> None:
+        settings, feedback, output = (
+            self._space.settings,
+            read_feedback(outcome.feedback),
+            outcome.output,
+        )
+        good = good_output(feedback, output, settings.example_score)
+        # What a web page talked a model into must not become an example on that model's word.
+        if (
+            good
+            and good.source == "model"
+            and (outcome.untrusted or not settings.model_scored_examples)
+        ):
+            good = None
+        grader = deciding(feedback, output)
+        failed = grader is not None and outcome.score < settings.failure_score
+
+        def is_refuted(example: AnyRow | None) -> bool:
+            if example is None or grader is None or not failed or not example.quality:
+                return False
+            outranked = SOURCES.index(grader.source) <= SOURCES.index(example.source)
+            return outranked and same_output(example.output, output)
+
+        if good and task.text.strip() and (is_refuted(known) or _outranks(good, known)):
+            self._put(task, good, known)
+        elif known is not None and is_refuted(known):
+            self._remove([known.id])
+        elif known is None and task.scope and is_refuted(self._known(task._replace(scope=None))):
+            # The general example may be right elsewhere. One of no quality hides it in this scope.
+            self._put(task, GoodOutput("", 0, "model", corrected=False), None)
+
+    def _remove(self, ids: Sequence[str]) -> None:
+        self._rows.delete(ids)
+        self._space.index.remove(COLLECTION, ids)
+        self._space.patterns.erase_about(ids)
 
     def _known(self, task: Task) -> AnyRow | None:
         return self._space.db.first(_BY_INPUT, {"space": self._space.name, "key": task.key})
@@ -207,6 +261,9 @@ class Examples:
         if known is None:
             item = self._rows.add(kind=task.kind, scope=task.scope, input_key=task.key, **values)
         else:
+            if known.episode_id is None and known.output == values["output"]:
+                return str(known.id)  # given outright, so it must not go with this episode
+            self._space.patterns.erase_about([known.id])
             self._rows.update(item := known.id, created_at=time.time(), **values)
         self._space.index.put([task.entry(COLLECTION, item)])
         return item

@@ -126,7 +126,7 @@ def _follow(
     space: "Space", row: AnyRow, feedback: list[Feedback], outcome: SimpleNamespace, given: Feedback
 ) -> None:
     """Examples, comments and evidence follow at once, so that the next recall has them."""
-    settings, task, output = space.settings, Task.of(row), outcome.output
+    task, output = Task.of(row), outcome.output
     if output != row.output:
         space.index.put([task.entry(COLLECTION, row.id, also=output)])
     if given.comments and given.source == "person":
@@ -135,16 +135,5 @@ def _follow(
         space.trials.grade(row.id, row.scope, row.conversation)
     if outcome.guess_right is False and row.reused:
         space.reuse.start_over()
-    if outcome.score is None and row.score is None:
-        return
-    good = grades.good_output(feedback, output, settings.example_score)
-    # What a web page talked a model into must not become an example on that model's word.
-    if (
-        good
-        and good.source == "model"
-        and (outcome.untrusted or not settings.model_scored_examples)
-    ):
-        good = None
-    deciding = grades.deciding(feedback, output)
-    failed = deciding and output is not None and outcome.score < settings.example_score
-    space.examples.learn(task, good, (output, deciding.source) if deciding and failed else None)
+    if outcome.score is not None or row.score is not None:
+        space.examples.learn(task, outcome)

@@ -9,6 +9,9 @@ from afterwit.store import archive
 if TYPE_CHECKING:
     from afterwit.learning.space import Space
 
+# Each example that is learned again reads all episodes of its kind.
+_RELEARNED = 200
+
 
 def forget_episode(space: "Space", episode_id: str) -> None:
     # Retention may have removed the episode itself and kept what it taught.
@@ -23,10 +26,10 @@ def forget_episodes(space: "Space", ids: Sequence[str], *, keep_lessons: bool = 
         rows = space.episodes.rows.many(ids)
         if not keep_lessons:
             space.lessons.delete(space.provenance.written_from(ids))
-        space.examples.delete(space.examples.derived_from(ids))
         space.facts.delete(space.facts.derived_from(ids))
         space.prompts.erase_written_from(ids)
         space.episodes.erase(rows)
+        space.examples.erase_derived(ids, relearn=len(ids) <= _RELEARNED)
         space.episodes.erase_quotes_of(ids)
         space.trials.erase_episodes(ids)
         for scope, conversation in {

@@ -4,7 +4,9 @@ import json
 import math
 import re
 from collections.abc import Collection
-from numbers import Real
+from numbers import Integral, Real
+from os import PathLike
+from pathlib import Path
 from typing import Any, TypeVar
 
 from afterwit.errors import InputError
@@ -61,10 +63,24 @@ def optional_name(value: object, what: str) -> str | None:
 
 def share(value: Any, what: str) -> float:
     # A numpy comparison gives a bool that is no Real.
-    number = value.item() if hasattr(value, "item") else value
+    number = value.item() if getattr(value, "ndim", None) == 0 else value
     if not isinstance(number, Real) or math.isnan(number) or not 0 <= float(number) <= 1:
         raise InputError(f"A {what} must be a number from 0 to 1, not {clip(repr(value), 40)}.")
     return float(number)
+
+
+def count(value: object, what: str) -> int:
+    if not isinstance(value, Integral) or int(value) < 0:
+        raise InputError(
+            f"A {what} must be a whole number, 0 or more, not {clip(repr(value), 40)}."
+        )
+    return int(value)
+
+
+def path(value: object) -> Path:
+    if not isinstance(value, str | PathLike) or "\0" in str(value):
+        raise InputError(f"Name a file by its path, not by {clip(repr(value), 40)}.")
+    return Path(value)
 
 
 def one_of(value: object, choices: Collection[Choice], what: str) -> Choice:

@@ -4,11 +4,10 @@ import inspect
 import os
 from collections.abc import Iterable, Mapping
 from datetime import datetime
-from pathlib import Path
 from typing import Any, Self
 
 from afterwit.errors import InputError
-from afterwit.learning import forgetting, transfer
+from afterwit.learning import forgetting, inputs, transfer
 from afterwit.learning.changes import Change
 from afterwit.learning.episodes import Episode
 from afterwit.learning.examples import Example
@@ -32,7 +31,7 @@ from afterwit.learning.worker import LearnReport
 from afterwit.learning.wrapping import Decorator, decorator
 from afterwit.models.chat import ChatFunction, Message
 from afterwit.models.embedders import EmbedFunction
-from afterwit.settings import Settings, settings_from
+from afterwit.settings import Settings, library_settings
 from afterwit.store.jobs import Job
 
 File = str | os.PathLike[str]
@@ -62,7 +61,7 @@ class Learner:
             raise InputError("A store is a file, ':memory:' or a postgresql:// URL.")
         if any(inspect.iscoroutinefunction(given) for given in (model, embedder, judge, runner)):
             raise InputError("Give async functions to AsyncLearner, not to Learner.")
-        chosen = settings_from(
+        chosen = library_settings(
             settings, store=store and os.fspath(store), space=None if space == "default" else space
         )
         runtime = Runtime(
@@ -204,7 +203,9 @@ class Learner:
     ) -> list[Lesson]:
         """The oldest first, or those most like `query`. A kind's include those for every kind."""
         self._space.trials.weigh()
-        return self._space.lessons.find(kind=kind, status=status, scope=scope, query=query)
+        return self._space.lessons.find(
+            **_filters(kind=kind, scope=scope), status=status, query=query
+        )
 
     def lesson(self, lesson: Lesson | str) -> Lesson:
         self._space.trials.weigh()
@@ -240,6 +241,7 @@ class Learner:
         limit: int = 50,
     ) -> list[Episode]:
         """The newest first, or those most like `query`."""
+        _filters(kind=kind, scope=scope, limit=limit)
         if query is None:
             return self._space.episodes.newest(kind=kind, scope=scope, limit=limit)
         scopes = None if scope is None else (scope,)
@@ -257,14 +259,16 @@ class Learner:
     def examples(
         self, *, kind: str | None = None, scope: str | None = None, archived: bool = False
     ) -> list[Example]:
-        return self._space.examples.newest(kind=kind, scope=scope, archived=archived)
+        return self._space.examples.newest(
+            **_filters(kind=kind, scope=scope), archived=bool(archived)
+        )
 
     def delete_example(self, example: Example | str) -> None:
         self._space.examples.delete([self._space.examples.get(_id(example)).id])
 
     def patterns(self, *, kind: str | None = None) -> list[Pattern]:
         """The groups of examples that the last reflection found."""
-        return self._space.patterns.find(kind)
+        return self._space.patterns.find(**_filters(kind=kind))
 
     def add_fact(self, text: str, *, scope: str | None = None, source: str | None = None) -> Fact:
         return self._space.facts.add(text, scope=scope, source=source)
@@ -273,6 +277,7 @@ class Learner:
         self, query: str | None = None, *, scope: str | None = None, limit: int = 50
     ) -> list[Fact]:
         """The newest first; or those most like `query`, among the facts that apply in `scope`."""
+        _filters(scope=scope, limit=limit)
         if query is None:
             return self._space.facts.newest(scope=scope, limit=limit)
         return self._space.facts.search(query, scopes=(None, scope), limit=limit)
@@ -286,7 +291,7 @@ class Learner:
 
     def prompts(self, *, kind: str | None = None) -> list[Prompt]:
         """Every version, the newest first."""
-        return self._space.prompts.newest(kind=kind)
+        return self._space.prompts.newest(**_filters(kind=kind))
 
     def restore_prompt(self, prompt: Prompt | str) -> Prompt:
         """Go back to an earlier version, or approve a proposed one."""
@@ -294,7 +299,7 @@ class Learner:
 
     def changes(self, *, since: datetime | None = None, limit: int | None = None) -> list[Change]:
         """The improvement log, the newest first."""
-        return self._space.changes.newest(since=since, limit=limit)
+        return self._space.changes.newest(**_filters(since=since, limit=limit))
 
     def undo(
         self, change: Change | str | None = None, *, since: datetime | None = None
@@ -304,7 +309,7 @@ class Learner:
 
     def progress(self, *, kind: str | None = None) -> list[Progress]:
         """Each kind's scores over time, and its gain over the control share."""
-        return progress(self._space, kind)
+        return progress(self._space, **_filters(kind=kind))
 
     def usage(self) -> list[Spending]:
         """Model calls and tokens, by purpose and model."""
@@ -324,16 +329,26 @@ class Learner:
         self, path: File, *, format: transfer.Format = "space", only_new: bool = False
     ) -> int:
         """Write the whole `space`, its `rules`, or its corrections as `sft` or `dpo` JSONL."""
-        return transfer.export_file(self._space, Path(path), format, only_new=only_new)
+        return transfer.export_file(self._space, inputs.path(path), format, only_new=only_new)
 
     def import_from(self, path: File) -> dict[str, int]:
         """Add an exported space or a file of rules. Returns how much was new."""
-        return transfer.import_file(self._space, Path(path))
+        return transfer.import_file(self._space, inputs.path(path))
 
 
 def space_of(learner: Learner) -> Space:
     """The services behind a learner, for the products."""
     return learner._space
+
+
+def _filters(**given: Any) -> dict[str, Any]:
+    """The same, once checked."""
+    for name, value in given.items():
+        if name == "since" and not isinstance(value, datetime | None):
+            raise InputError(f"'since' must be a datetime, not {type(value).__name__}.")
+        if name != "since" and value is not None:
+            (inputs.count if name == "limit" else inputs.name)(value, name)
+    return given
 
 
 def _id(item: Any) -> str:

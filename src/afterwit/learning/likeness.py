@@ -14,6 +14,10 @@ _REWORDED_COSINE = 0.82
 _CLAUSE = re.compile(
     r"[,;:!?()，；。！？]|\.(?!\S)|\b(?:but|because|when|if|unless)\b", re.IGNORECASE
 )
+_CONDITION = re.compile(
+    r"(?:\b(?:if|when|whenever|unless)\b|如果|若|当)[^,;.，；。]*", re.IGNORECASE
+)
+_ALLOWING = re.compile(r"\b(?:accept|allow|support|offer|can|may)\b", re.IGNORECASE)
 _NEGATION = re.compile(
     r"\b(?:never|not|no longer|no|cannot|without|avoid|stop|omit|skip|exclude|instead of|"
     r"rather than|\w+n['’]t|dont)\b|不要|不再|不用|不得|不能|从不|绝不|请勿|禁止|避免|而不是|别|不",
@@ -83,22 +87,29 @@ class _Stance(NamedTuple):
 
 def contradicts(newer: str, older: str) -> bool:
     """A newer rule for a narrower case is an exception to the older, and no contradiction."""
+    if _condition(newer).topic and _condition(newer) != _condition(older):
+        return False
     new, old = _stance(newer), _stance(older)
     flipped = (new.asks & old.forbids - old.asks) | (new.forbids & old.asks - old.forbids)
     if flipped and new.topic <= old.topic and 2 * len(new.topic) >= len(old.topic):
         return True
     added, dropped = new.asks - old.asks, old.asks - new.asks
-    if not added or not dropped or (new.forbids - old.topic):
+    if len(added) != 1 or len(dropped) != 1 or (new.forbids - old.topic):
         return False
-    if new.topic & _LIMITS and all(word.isdigit() for word in added | dropped):
-        return True
-    lines = {_LINE_OF.get(word) for word in added}
-    return None not in lines and lines == {_LINE_OF.get(word) for word in dropped}
+    (chosen,), (former,), words = added, dropped, _words(newer)
+    # Said twice, it names a case: "Answer French mail in French."
+    if words.count(chosen) > 1:
+        return False
+    if chosen.isdigit() and former.isdigit():
+        is_limit = not _LIMITS.isdisjoint(words[: words.index(chosen)][-2:])
+        return is_limit and [former if word == chosen else word for word in words] == _words(older)
+    is_other_choice = chosen in _LINE_OF and _LINE_OF[chosen] == _LINE_OF.get(former)
+    return is_other_choice and not (_ALLOWING.search(newer) and _ALLOWING.search(older))
 
 
 def says_the_same(one: str, other: str, cosine: float | None) -> bool:
     first, second = _stance(one), _stance(other)
-    if _specifics(one) != _specifics(other):
+    if _specifics(one) != _specifics(other) or not _in_one_order(one, other):
         return False
     if first == second:
         return bool(first.topic)
@@ -121,6 +132,18 @@ def keeps_to(lesson: str, comment: str) -> bool:
     return 2 * len(kept) > len(said.topic) and not strange_choice
 
 
+def _in_one_order(one: str, other: str) -> bool:
+    """A clause may move to the front, but words that change places change the meaning."""
+    words = [_words(text) for text in (one, other)]
+    shared = set(words[0]) & set(words[1])
+    first, second = (" ".join(word for word in some if word in shared) for some in words)
+    return first.count(" ") != second.count(" ") or f" {first} " in f" {second} {second} "
+
+
+def _condition(text: str) -> _Stance:
+    return _stance(", ".join(_CONDITION.findall(text)))
+
+
 def _specifics(text: str) -> list[str]:
     """Numbers, names and code, in order: a lesson that differs in these is another lesson."""
     return [found.casefold() for found in _SPECIFIC.findall(text)]
@@ -132,12 +155,12 @@ def _stance(text: str) -> _Stance:
     forbids: set[str] = set()
     for clause in _CLAUSE.split(text):
         before, *after = _NEGATION.split(clause)
-        asks |= _words(before)
-        forbids |= _words(" ".join(after))
+        asks.update(_words(before))
+        forbids.update(_words(" ".join(after)))
     return _Stance(frozenset(asks), frozenset(forbids))
 
 
-def _words(text: str) -> set[str]:
-    text = _CHINESE_FILLERS.sub(" ", text)
-    words = {*terms(_HAN.sub(" ", text)), *_HAN.findall(text)} - _FILLERS
-    return {_OPTIONS[word][1] if word in _OPTIONS else word for word in words}
+def _words(text: str) -> list[str]:
+    """Those that carry meaning, in order, with each choice under one name."""
+    spaced = _HAN.sub(r" \g<0> ", _CHINESE_FILLERS.sub(" ", text))
+    return [_OPTIONS[w][1] if w in _OPTIONS else w for w in terms(spaced) if w not in _FILLERS]

@@ -109,6 +109,7 @@ class Prompts:
         with self._space.db.write(self._space.name):
             self._rows.delete(prompt_ids)
             self._space.changes.erase_about(prompt_ids)
+            self._space.episodes.erase_base_prompts(prompt_ids)
             self._space.db.scrub()
 
     def erase_written_from(self, episode_ids: Sequence[str]) -> None:
@@ -118,6 +119,20 @@ class Prompts:
         for kind in [row.kind for row in written if row.status == "active"]:
             for row in self._rows.newest(*matching(prompts, kind=kind, author="person"), limit=1):
                 self._move(row, "active")
+
+    def file_behind(self, known: Sequence[Prompt]) -> None:
+        """After an import: new versions of a kind that had some follow those, inactive."""
+        last = {
+            prompt.kind: prompt.version for prompt in sorted(known, key=lambda one: one.version)
+        }
+        active, ids = (
+            {one.kind for one in known if one.status == "active"},
+            {one.id for one in known},
+        )
+        for row in self._rows.newest():
+            if row.id not in ids and row.kind in last:
+                status = "retired" if row.status == "active" and row.kind in active else row.status
+                self._rows.update(row.id, version=last[row.kind] + row.version, status=status)
 
     def revert(self, step: Step, *, strict: bool) -> None:
         for row in self._rows.many(step["ids"]):

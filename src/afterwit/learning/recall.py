@@ -79,6 +79,9 @@ def recall(
         chosen = choose(space, query, kind, scope, conversation, live=live, only_pinned=control)
         guess = vote(chosen.neighbours)
         known_answer = None if history else space.reuse.known_answer(guess, kind)
+        if known_answer is not None:
+            # No lesson can change an answer that skips the model, so it must not dilute a trial.
+            chosen.unpinned = [lesson for lesson in chosen.unpinned if lesson.status == "proven"]
         row: dict[str, Any] = {
             "id": new_id(),
             "created_at": time.time(),

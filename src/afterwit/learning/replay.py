@@ -1,5 +1,6 @@
 """Replay: runs held-out past tasks with and without a change, in pairs."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
@@ -13,12 +14,12 @@ from afterwit.learning.episodes import Episode
 from afterwit.learning.evidence import Evidence, sentence, with_effect
 from afterwit.learning.examples import Task
 from afterwit.learning.grades import good_output, read_feedback
-from afterwit.learning.judges import ModelJudge, can_judge, judge_output
+from afterwit.learning.judges import ModelJudge, can_judge, exact_match, judge_output
 from afterwit.learning.lessons import lesson_from
 from afterwit.learning.recall import Chosen, choose
 from afterwit.learning.usage import Budget
 from afterwit.store.database import AnyRow
-from afterwit.text.tokens import counted, normalise
+from afterwit.text.tokens import counted, normalise, terms
 
 if TYPE_CHECKING:
     from afterwit.learning.space import Space
@@ -28,6 +29,7 @@ Runner = Callable[[Episode], str | float]
 
 _LOOK_BACK = 2000
 _ANSWER_TOKENS = 1000
+_SHORT_ANSWER_WORDS = 5
 
 
 class Arm(NamedTuple):
@@ -52,10 +54,18 @@ def replay_lesson(
     lesson = space.lessons.rows.get(lesson_id)
     episodes = space.episodes.graded(lesson.kind, lesson.scope, _LOOK_BACK)
     sources = space.provenance.sources(lesson.id)
-    result = replay(space, episodes, sources, (Arm(), Arm(lesson)), Budget(calls), runner)
+    result = replay(
+        space,
+        episodes,
+        sources,
+        (Arm(), Arm(lesson)),
+        Budget(inputs.count(calls, "budget")),
+        runner,
+    )
     with space.db.write(space.name):
         now = space.lessons.rows.find(lesson.id)
-        if result.decisive and now is not None and now.trial == lesson.trial:
+        is_news = result.evidence.verdict != "undecided" or not lesson.replay
+        if result.decisive and is_news and now is not None and now.trial == lesson.trial:
             space.lessons.rows.update(lesson.id, replay=asdict(result.evidence), stale=True)
     space.trials.weigh()
     return result
@@ -77,23 +87,39 @@ def replay(
     held_out = {key: row for row in reversed(episodes) if (key := Task.of(row).key) not in seen}
     rows = [row for row in reversed(held_out.values()) if runner or not row.trace]
     by_model = isinstance(space.runtime.judge, ModelJudge)
-    before, pairs, self_rated, verdict = budget.left, [], False, "undecided"
+    outputs = Counter(normalise(row.correction or row.output or "") for row in episodes)
+    before, pairs, self_rated, verdict, ungradable = budget.left, [], False, "undecided", 0
     for row in rows:
-        good = good_output(read_feedback(row.feedback), row.output, space.settings.example_score)
-        expected = good.text if good else None
         if budget.left < 2 * (1 + by_model) or verdict in {"helps", "harms"}:
             break
-        if runner is None and not can_judge(space, expected):
+        expected, scores = _expected(space, row, outputs), []
+        if runner or can_judge(space, expected):
+            chosen = _held_out_guidance(space, row, arms[1])
+            scores = [_score(space, row, chosen, arm, expected, budget, runner) for arm in arms]
+        if not (scores and scores[0] and scores[1]):
+            ungradable += 1
             continue
-        chosen = _held_out_guidance(space, row, arms[1])
-        scores = [_score(space, row, chosen, arm, expected, budget, runner) for arm in arms]
-        if scores[0] and scores[1]:
-            pairs.append((scores[0][0], scores[1][0]))
-            self_rated |= scores[0][1]
-            verdict = judge_pairs(np.diff(pairs)[:, 0]).verdict
+        pairs.append((scores[0][0], scores[1][0]))
+        self_rated |= scores[0][1]
+        verdict = judge_pairs(np.diff(pairs)[:, 0]).verdict
     untestable = len(held_out) - len(rows)
-    evidence = _evidence(pairs, len(pairs) * 2 * by_model, untestable)
-    return Replay(evidence, before - budget.left, untestable, bool(pairs) and not self_rated)
+    evidence = _evidence(pairs, len(pairs) * 2 * by_model, untestable, ungradable)
+    decisive = bool(pairs) and not self_rated and not _is_skewed(len(pairs), ungradable)
+    return Replay(evidence, before - budget.left, untestable, decisive)
+
+
+def _expected(space: "Space", row: AnyRow, outputs: Counter[str]) -> str | None:
+    good = good_output(read_feedback(row.feedback), row.output, space.settings.example_score)
+    if good is None or good.corrected or space.runtime.judge not in (None, exact_match):
+        return good.text if good else None
+    # The model's own free text is no answer to match: any rewording would fail.
+    is_exact = outputs[normalise(good.text)] > 1 or len(terms(good.text)) <= _SHORT_ANSWER_WORDS
+    return good.text if is_exact else None
+
+
+def _is_skewed(pairs: int, ungradable: int) -> bool:
+    """Tasks without a known answer are mostly past failures. On the rest, a change must lose."""
+    return ungradable > pairs / 10
 
 
 def _held_out_guidance(space: "Space", row: AnyRow, changed: Arm) -> Chosen:
@@ -155,16 +181,21 @@ def _score(
     return judgement and (judgement.score, judgement.self_rated)
 
 
-def _evidence(pairs: list[tuple[float, float]], model_scored: int, untestable: int) -> Evidence:
+def _evidence(
+    pairs: list[tuple[float, float]], model_scored: int, untestable: int, ungradable: int
+) -> Evidence:
     evidence = Evidence(applied=len(pairs), withheld=len(pairs), model_scored=model_scored)
-    if pairs:
+    # Exact match fails every free-text answer, which shows nothing about the change.
+    all_failed = bool(pairs) and not np.any(pairs)
+    if pairs and not all_failed and not _is_skewed(len(pairs), ungradable):
         evidence = with_effect(evidence, judge_pairs(np.diff(pairs)[:, 0]))
-    note = f"; {counted(untestable, 'episode')} untestable without a runner, as tools were used"
-    note *= bool(untestable)
-    if pairs and not np.any(pairs):
-        # Exact match fails every free-text answer, which shows nothing about the change.
-        evidence = replace(evidence, verdict="undecided")
-        note += "; every answer failed, so a judge of your own may be needed"
-    return replace(
-        evidence, summary=sentence(evidence, counted(len(pairs), "replayed pair")) + note
-    )
+    notes = [
+        (
+            untestable,
+            f"{counted(untestable, 'episode')} untestable without a runner: tools were used",
+        ),
+        (ungradable, f"{counted(ungradable, 'episode')} without an exact answer, or a judge"),
+        (all_failed, "every answer failed, so a judge of your own may be needed"),
+    ]
+    summary = sentence(evidence, counted(len(pairs), "replayed pair"))
+    return replace(evidence, summary="; ".join([summary, *(note for due, note in notes if due)]))

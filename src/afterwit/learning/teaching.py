@@ -83,7 +83,8 @@ class Teaching:
             if same is None:
                 return self._lessons.get(self._insert(draft, draft.query, related))
             self._space.provenance.link(same, draft.sources, wrote=False)
-            is_settled = same.status == "proven" and draft.status == "trial"
+            # A start-up script that teaches it again must not wipe its verdict.
+            is_settled = same.status in {"proven", "retired"} and draft.status == "trial"
             if draft.author == PERSON and not is_settled:
                 return self.edit(same.id, status=draft.status)
             return self._lessons.get(same.id)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, TextIO, get_args
 
 from afterwit.errors import InputError
 from afterwit.learning import inputs, rule_files
+from afterwit.learning.arrivals import Arrivals
 from afterwit.learning.episodes import sent_messages
 from afterwit.learning.grades import good_output, read_feedback, same_output
 from afterwit.learning.lessons import ACTIVE
@@ -90,9 +91,11 @@ def import_lines(space: "Space", lines: Iterable[str], name: str) -> Counter[str
         # An empty space takes the export's vectors; a process with another embedder will notice.
         if isinstance(stamp, str) and not space.index.embedded_sample(1):
             space.index.adopt(stamp)
+        arrivals = Arrivals(space)
         keep_vectors = stamp == space.index.state().embedder
         added = archive.import_lines(space.db, space.name, rest, name, keep_vectors=keep_vectors)
         space.index.imported()
+        arrivals.settle(name)
     return added
 
 

@@ -71,7 +71,7 @@ class Trials:
     def draw(self, lessons: Sequence[AnyRow], episode: dict[str, Any]) -> set[str]:
         """Toss each lesson's coin, in the transaction that stores the episode. Returns the ids
         of those to withhold."""
-        if not lessons or not self._space.settings.trials:
+        if not lessons or not self._space.settings.trials or episode["reused"]:
             return set()
         unit = unit_of(episode["id"], episode["scope"], episode["conversation"])
         earlier = self.drawn(unit) if episode["conversation"] is not None else ()

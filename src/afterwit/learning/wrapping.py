@@ -1,6 +1,5 @@
 """The decorator that puts a function of one's own into the loop."""
 
-import asyncio
 import functools
 import inspect
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
@@ -11,6 +10,7 @@ from afterwit.learning.episodes import Episode
 from afterwit.learning.feedback import record
 from afterwit.learning.recall import recall
 from afterwit.learning.running import conclude
+from afterwit.learning.threads import in_thread
 from afterwit.text.tokens import clip
 
 if TYPE_CHECKING:
@@ -57,10 +57,10 @@ def decorator(space: "Space", kind: str, system: str | None) -> Decorator:
         async def async_wrapper(
             task: str, *more: Any, expected: str | None = None, **options: Any
         ) -> Episode:
-            episode = await asyncio.to_thread(begin, task, options)
+            episode = await in_thread(begin, task, options)
             with learning_from_errors(episode):
                 output = await function(episode, *more, **options)
-            return await asyncio.to_thread(conclude, space, episode, output, expected)
+            return await in_thread(conclude, space, episode, output, expected)
 
         chosen = async_wrapper if inspect.iscoroutinefunction(function) else wrapper
         return functools.wraps(function)(chosen)

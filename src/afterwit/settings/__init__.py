@@ -36,7 +36,7 @@ class Settings(
 
     @model_validator(mode="after")
     def _store_from_backend(self) -> Self:
-        """So that the library, the commands and the server all find the same store."""
+        """So that the commands and the server find the same store."""
         path = self.sqlite_db_path and str(self.sqlite_db_path)
         if self.store is None:
             self.__dict__["store"] = ":memory:" if self.storage_backend == "RAM" else path
@@ -50,3 +50,16 @@ def settings_from(given: Settings | Mapping[str, Any] | None, **overrides: Any) 
         checked = Settings(**chosen)
         return given.model_copy(update={name: getattr(checked, name) for name in chosen})
     return Settings(**{**(given or {}), **chosen})
+
+
+def library_settings(given: Settings | Mapping[str, Any] | None, **overrides: Any) -> Settings:
+    """The same inside another program, whose PORT or STORAGE_BACKEND is not meant for us."""
+    if not isinstance(given, Settings | Mapping | None):
+        raise InputError("Give the settings as a dict, or as a Settings object.")
+    if not isinstance(given, Settings):
+        given = {
+            name: field.get_default(call_default_factory=True)
+            for section in (ServerSettings, DeploymentSettings, AssistantSettings)
+            for name, field in section.model_fields.items()
+        } | dict(given or {})
+    return settings_from(given, **overrides)
