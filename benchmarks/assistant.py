@@ -158,7 +158,7 @@ def speed(options):
 
 
 def pins(options):
-    """Nobody wrote these for an assistant that learns, so nearly every pin is a wrong one."""
+    """Nobody wrote these to teach an assistant, so few should be pinned."""
     book = (DATA / "books/problems-of-philosophy.txt").read_text("utf-8")
     sets = {
         "Banking77 messages": column("intents/banking77.train.jsonl", "input"),

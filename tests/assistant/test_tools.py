@@ -207,6 +207,7 @@ def test_a_tiny_model_gets_no_judgement_and_its_lessons_beside_the_question(open
     assert "two cats" in cast.prompt()
     chat.ask("From now on, be brief. What is tofu?")
     assert "two cats" not in cast.prompt()
+    assert "\nBe brief. What is tofu?" in cast.prompt()
     turn = chat.ask("What should I cook?")
     assert cast.prompt().endswith("should I cook? Be brief. (Keep in mind that I'm vegetarian.)")
     chat.learn()

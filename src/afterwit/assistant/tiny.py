@@ -41,8 +41,10 @@ def asking(
         if lesson.text not in episode.task
     ][-_REMINDERS:]
     facts = " ".join(_as_sentence(text) for text in said if ABOUT_ME.search(text))
-    orders = [_as_sentence(FROM_NOW_ON.sub("", text)) for text in said if not ABOUT_ME.search(text)]
+    orders = [_as_sentence(text) for text in said if not ABOUT_ME.search(text)]
     asked = episode.task
+    for preference in filter(FROM_NOW_ON.search, lasting_preferences(asked)):
+        asked = asked.replace(preference, _as_sentence(preference))
     if has_material and decision.tool == routing.SEARCH:
         asked = f"What do the sources say about this: {decision.query.rstrip('?.')}?"
     if has_material or not facts:
@@ -63,5 +65,6 @@ def _asks_nothing(message: str) -> bool:
 
 
 def _as_sentence(text: str) -> str:
-    text = text.strip(" ,:.")
+    """Without "from now on", which it answers with an echo."""
+    text = FROM_NOW_ON.sub("", text).strip(" ,:.")
     return f"{text[:1].upper()}{text[1:]}."
