@@ -199,6 +199,8 @@ class Answers:
         most = _TINY_PASSAGES if self._tiny else _PASSAGES
         if asked and has_no_subject(question):
             last = sorted(asked[-1].sources, key=lambda one: not one.cited)
+            if self._tiny and last[0].cited:  # it would recite the others
+                last = [one for one in last if one.cited]
             if again := [one.passage for one in last if one.passage][:most]:
                 match = float(asked[-1].status != "not_covered")
                 return Found(again, asked[-1].keyword_only, None, match)
