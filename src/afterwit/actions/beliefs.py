@@ -5,12 +5,12 @@ from functools import cache
 from typing import Any
 
 from sqlalchemy import Executable, bindparam
-from sqlalchemy.dialects import postgresql, sqlite
 
 from afterwit.actions import bandit
 from afterwit.actions.bandit import Belief
 from afterwit.actions.cues import cues_of
 from afterwit.learning.space import Space
+from afterwit.store.database import insert_for
 from afterwit.store.tables.actions import action_beliefs as beliefs
 
 # A cue that was seen once, such as an id, soon goes. A familiar one outlasts a long absence.
@@ -56,6 +56,6 @@ def _life(belief: Belief) -> int:
 
 @cache
 def _replacing(is_postgres: bool) -> Executable:
-    insert = postgresql.insert(beliefs) if is_postgres else sqlite.insert(beliefs)
+    insert = insert_for(beliefs, is_postgres)
     values = {name: insert.excluded[name] for name in ("arms", "trust", "visits", "expires")}
     return insert.on_conflict_do_update(index_elements=list(beliefs.primary_key), set_=values)

@@ -7,9 +7,9 @@ from functools import cache
 from typing import Any
 
 from sqlalchemy import Executable, Table, bindparam, case, func, select
-from sqlalchemy.dialects import postgresql, sqlite
 
 from afterwit.learning.space import Space
+from afterwit.store.database import insert_for
 from afterwit.store.tables.actions import action_minutes, action_steps, action_totals
 
 _AMOUNTS = ("scored", "successes", "reward")
@@ -81,7 +81,7 @@ def clear_metrics(space: Space) -> None:
 
 @cache
 def _adding(table: Table, is_postgres: bool) -> Executable:
-    insert = postgresql.insert(table) if is_postgres else sqlite.insert(table)
+    insert = insert_for(table, is_postgres)
     added: dict[str, Any] = {name: table.c[name] + insert.excluded[name] for name in _AMOUNTS}
     added["last_at"] = insert.excluded.last_at
     return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=added)

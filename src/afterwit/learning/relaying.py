@@ -7,7 +7,6 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeGuard
 
 from sqlalchemy import Executable, bindparam, select
-from sqlalchemy.dialects import postgresql, sqlite
 
 from afterwit.errors import InputError, NotFoundError
 from afterwit.learning import inputs
@@ -17,7 +16,7 @@ from afterwit.learning.feedback import record
 from afterwit.learning.prompts import DEFAULT_KIND
 from afterwit.learning.recall import recall
 from afterwit.models.chat import Message, estimate_prompt, message_text
-from afterwit.store.database import AnyRow
+from afterwit.store.database import AnyRow, insert_for
 from afterwit.store.ids import digest
 from afterwit.store.tables.proxy import completion_keys as keys
 from afterwit.text.redaction import redact
@@ -143,7 +142,7 @@ def _continued(space: "Space", messages: list[Message], labels: Labels) -> AnyRo
 
 @cache
 def _link(is_postgres: bool) -> Executable:
-    insert = postgresql.insert(keys) if is_postgres else sqlite.insert(keys)
+    insert = insert_for(keys, is_postgres)
     newer = {"episode_id": insert.excluded.episode_id}
     return insert.on_conflict_do_update(index_elements=list(keys.primary_key), set_=newer)
 

@@ -8,10 +8,10 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Executable, func, select
-from sqlalchemy.dialects import postgresql, sqlite
 
 from afterwit.errors import BudgetError
 from afterwit.models.chat import ChatModel, Message, Reply, estimate_prompt
+from afterwit.store.database import insert_for
 from afterwit.store.rows import matching
 from afterwit.store.tables.learning import usage
 from afterwit.text.tokens import estimate_tokens
@@ -25,7 +25,7 @@ _AMOUNTS = ("calls", "prompt_tokens", "completion_tokens")
 
 @cache
 def _upsert(is_postgres: bool) -> Executable:
-    insert = postgresql.insert(usage) if is_postgres else sqlite.insert(usage)
+    insert = insert_for(usage, is_postgres)
     added = {name: usage.c[name] + insert.excluded[name] for name in _AMOUNTS}
     return insert.on_conflict_do_update(index_elements=list(usage.primary_key), set_=added)
 

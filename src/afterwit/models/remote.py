@@ -59,6 +59,9 @@ class RemoteChat:
             body = self._body(messages, max_tokens, temperature, refused) | {"stream": True}
             if self.endpoint().provider.stream_usage and "stream_options" not in refused:
                 body["stream_options"] = {"include_usage": True}
+            if self.traits.tiny:
+                # Its prose loops otherwise. Not in `complete`: labels and JSON must repeat.
+                body["repeat_penalty"] = 1.1
             return body
 
         def begin(body: dict[str, Any]) -> tuple[dict[str, Any], Any]:

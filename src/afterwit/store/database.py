@@ -50,6 +50,11 @@ class DamagedStoreError(StoreError):
     """The file is no whole SQLite database."""
 
 
+def insert_for(table: Table, is_postgres: bool) -> sqlite.Insert | postgresql.Insert:
+    """`Database.insert`, for a statement that is built once."""
+    return postgresql.insert(table) if is_postgres else sqlite.insert(table)
+
+
 class _ThreadState(threading.local):
     def __init__(self) -> None:
         self.connection: Connection | None = None
@@ -181,7 +186,7 @@ class Database:
 
     def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
         """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
-        return postgresql.insert(table) if self.is_postgres else sqlite.insert(table)
+        return insert_for(table, self.is_postgres)
 
     def check_integrity(self) -> None:
         if self.path is not None and (found := self.scalar(text("PRAGMA quick_check(1)"))) != "ok":

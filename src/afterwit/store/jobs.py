@@ -12,9 +12,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from sqlalchemy import Executable, case
-from sqlalchemy.dialects import postgresql, sqlite
 
-from afterwit.store.database import AnyRow, Database
+from afterwit.store.database import AnyRow, Database, insert_for
 from afterwit.store.ids import digest, new_id
 from afterwit.store.rows import Condition, Rows, moment
 from afterwit.store.tables.shared import jobs
@@ -48,7 +47,7 @@ class Job:
 
 @cache
 def _request(is_postgres: bool) -> Executable:
-    insert = postgresql.insert(jobs) if is_postgres else sqlite.insert(jobs)
+    insert = insert_for(jobs, is_postgres)
     gave_up = jobs.c.failures >= MAX_FAILURES
     return insert.on_conflict_do_update(
         index_elements=["space", "id"],

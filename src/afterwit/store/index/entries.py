@@ -6,9 +6,8 @@ from functools import cache, partial
 from typing import Any
 
 from sqlalchemy import Executable, bindparam, func, select
-from sqlalchemy.dialects import postgresql, sqlite
 
-from afterwit.store.database import AnyRow, Database
+from afterwit.store.database import AnyRow, Database, insert_for
 from afterwit.store.ids import new_id
 from afterwit.store.index.fusion import by_similarity
 from afterwit.store.index.search import Candidate, Hit, Query, Searcher, State, Where
@@ -59,7 +58,7 @@ class Entry:
 
 @cache
 def _upsert(is_postgres: bool) -> Executable:
-    insert = postgresql.insert(table) if is_postgres else sqlite.insert(table)
+    insert = insert_for(table, is_postgres)
     values = {
         column.name: column
         for column in insert.excluded

@@ -39,6 +39,11 @@ def is_a_store(db: Database) -> bool:
         return _stored_revision(connection) is not None
 
 
+def is_ours(name: str | None, type_: str, _parents: object) -> bool:
+    """For comparing a database with the schema, which leaves out these two tables."""
+    return type_ != "table" or name not in {VERSION_TABLE, "index_search"}
+
+
 def alembic_config(connection: Connection) -> "Config":
     from alembic.config import Config
 
