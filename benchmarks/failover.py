@@ -119,7 +119,7 @@ def disturb(processes, database, load, rounds, pause):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=2, help="times that each part is killed")
+    parser.add_argument("--rounds", type=int, default=1, help="times that each part is killed")
     parser.add_argument("--pause", type=float, default=3, help="seconds between faults")
     options = parser.parse_args()
     with ExitStack() as stack:
