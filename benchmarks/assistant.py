@@ -196,7 +196,7 @@ def local(options):
             before = opening(assistant, question, JUDGED_WORDS)
             opening(assistant, preference, 1)
             answers = before, opening(assistant, question, JUDGED_WORDS)
-            met = [bool(re.search(sign, answer, re.DOTALL)) for answer in answers]
+            met = [re.search(sign, one, re.DOTALL) and preference not in one for one in answers]
             rows.append((preference, question, *("yes" if one else "no" for one in met)))
             if options.show:
                 print(*map(repr, answers), sep="\n", flush=True)
