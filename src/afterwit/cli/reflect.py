@@ -1,3 +1,4 @@
+from afterwit import assistant
 from afterwit.cli import common
 from afterwit.learning import reflection
 from afterwit.settings import Settings
@@ -10,6 +11,7 @@ app = common.App()
 def reflect(settings: Settings, as_json: common.JsonOption = False) -> None:
     """Run the waiting jobs and the nightly pass now. Prompts are mended only with a --model."""
     with common.opened(settings, model=True) as space:
+        assistant.install(space.runtime)
         jobs = space.runtime.worker.drain(space.name)
         report = reflection.reflect(space)
     if as_json:

@@ -11,7 +11,7 @@ from afterwit.models.catalogue import Catalogue
 from afterwit.models.local import default_path
 from afterwit.text.tokens import counted
 
-_EXTRAS = {"local": "xllamacpp", "server": "fastapi", "postgres": "psycopg"}
+_EXTRAS = {"local": "xllamacpp", "server": "fastapi", "postgres": "psycopg", "datasets": "pyarrow"}
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,11 @@ class Gaps:
             return
         stressed = {found[2] for found in _EMPHASIS.finditer(marked)}
         standing = (0.5 if _LEANS_BACK.match(sentence) else 1) * min(len(words(sentence)) / 14, 1)
-        for word, named in _nouns(sentence):
+        if not (nouns := _nouns(sentence)) and not is_chinese(sentence):
+            # A last resort, for a short chapter or another language: the longest word.
+            nouns = [(max(re.findall(r"[^\W\d_]+", sentence), key=len, default=""), False)]
+            standing /= 10
+        for word, named in nouns:
             if not content_terms(word):
                 continue
             term = max(terms(word), key=len)

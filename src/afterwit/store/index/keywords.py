@@ -26,7 +26,7 @@ _FUNCTION_WORDS = frozenset(
     )
 )
 _FUNCTION_WORD_WEIGHT = 0.2
-_MAX_QUERY_TERMS = 64
+MAX_QUERY_TERMS = 64
 _LONG_POSTINGS = 2000
 _RECENT_POSTINGS = 20_000
 # A posting is one number: a term's hash above these bits, and an entry's number in them.
@@ -109,11 +109,11 @@ class Keywords:
                 useful.append((weights[-1], spans))
         weighted = [
             (weight, _Postings(part.keys[span], part.counts[span]))
-            for weight, spans in sorted(useful, key=lambda pair: -pair[0])[:_MAX_QUERY_TERMS]
+            for weight, spans in sorted(useful, key=lambda pair: -pair[0])[:MAX_QUERY_TERMS]
             for part, span in zip(parts, spans, strict=True)
             if span.stop > span.start
         ]
-        return weighted, sum(sorted(weights)[-_MAX_QUERY_TERMS:])
+        return weighted, sum(sorted(weights)[-MAX_QUERY_TERMS:])
 
     def _sort(self) -> None:
         if not self._unsorted:

@@ -18,7 +18,6 @@ from afterwit.store.index.search import Candidate, Query, State, Where
 
 EXACT_ENTRIES = 2000
 _KEYWORD_MATCHES = 150
-_MAX_QUERY_TERMS = 64
 _COMBINED_TERMS = 8
 _CHEAP_COUNT = 500
 _REMEMBER_SECONDS = 300.0
@@ -119,9 +118,11 @@ class _Search:
             term: keywords.term_weight(term, frequency, self._entries)
             for term, frequency in frequencies.items()
         }
-        self.query_weight = sum(sorted(weights.values())[-_MAX_QUERY_TERMS:])
+        self.query_weight = sum(sorted(weights.values())[-keywords.MAX_QUERY_TERMS :])
         present = sorted(filter(frequencies.get, weights), key=lambda term: -weights[term])
-        self._weights = {self._tag + term: weights[term] for term in present[:_MAX_QUERY_TERMS]}
+        self._weights = {
+            self._tag + term: weights[term] for term in present[: keywords.MAX_QUERY_TERMS]
+        }
         self._values |= {
             "words": list(self._weights),
             "weights": list(self._weights.values()),

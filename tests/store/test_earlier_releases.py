@@ -1,0 +1,84 @@
+"""What every release stored still opens, whole."""
+
+import gzip
+import sqlite3
+from contextlib import closing
+
+import pytest
+from alembic import command
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+
+from afterwit.actions import FeedbackModule
+from afterwit.store.database import Database
+from afterwit.store.migrations import REVISION, alembic_config, is_ours
+from afterwit.store.tables import schema
+from afterwit.tutor import Library
+from tests.support.full_store import FIXTURES
+from tests.support.web import PASSWORD, Web
+
+STORES = sorted(FIXTURES.glob("store-*.db.gz"))
+EXPORTS = sorted(FIXTURES.glob("space-*.jsonl.gz"))
+
+
+def unpacked(fixture, folder):
+    (file := folder / fixture.stem).write_bytes(gzip.decompress(fixture.read_bytes()))
+    return file
+
+
+def row_counts(file):
+    with closing(sqlite3.connect(file)) as db:
+        names = [
+            name for (name,) in db.execute("SELECT name FROM sqlite_schema WHERE type='table'")
+        ]
+        return {name: db.execute(f"SELECT count(*) FROM {name}").fetchone()[0] for name in names}
+
+
+def assert_it_all_works(learner):
+    episode = learner.recall("Where is parcel 9? Is the depot in Leeds?", kind="triage")
+    assert episode.messages[0]["content"].startswith("Route the ticket.")
+    assert (episode.best_guess, episode.warnings) == ("post", [])
+    assert "queue name only" in episode.context and "Leeds" in episode.facts[0].text
+    assert learner.recall("Ship it", scope="acme").comments == ["Acme ships by air."]
+    (retired,) = learner.lessons(status="retired")
+    assert (retired.text, retired.evidence.applied + retired.evidence.withheld) == (
+        "先确认汇率。",
+        4,
+    )
+    learner.undo(next(one for one in learner.changes() if one.action == "retire lesson"))
+    assert learner.lesson(retired).status == "trial"
+    assert FeedbackModule(learner).get_action_performance_metrics("fetch")["count"] == 4
+    (book,) = Library(learner).books()
+    assert "moraine" in Library(learner).search(book.id, "glacier rubble")[0].text
+
+
+def test_this_revision_has_its_fixtures():
+    assert REVISION in STORES[-1].name and REVISION in EXPORTS[-1].name
+
+
+@pytest.mark.parametrize("fixture", STORES, ids=lambda file: file.name)
+def test_a_store_opens(fixture, open_learner, tmp_path):
+    before = row_counts(file := unpacked(fixture, tmp_path))
+    learner = open_learner(file)
+    assert all(before.values()) and before.items() <= row_counts(file).items()
+    assert_it_all_works(learner)
+    with closing(Web(file)) as web:
+        client = web.client(None)
+        client.post("/api/session", json={"name": "owner", "password": PASSWORD}).raise_for_status()
+        assert "be brief" in client.get("/api/chat/conversations").text
+
+
+@pytest.mark.parametrize("fixture", EXPORTS, ids=lambda file: file.name)
+def test_an_export_imports(fixture, learner, tmp_path):
+    learner.import_from(unpacked(fixture, tmp_path))
+    assert_it_all_works(learner)
+
+
+def test_the_migrations_build_todays_schema(store, open_learner):
+    with closing(Database(store)) as db, db.write() as connection:
+        command.upgrade(alembic_config(connection), "head")
+        context = MigrationContext.configure(connection, opts={"include_name": is_ours})
+        assert compare_metadata(context, schema()) == []
+    learner = open_learner(store)
+    learner.add_fact("It works")
+    assert learner.facts("works")

@@ -1,0 +1,54 @@
+"""The docs' examples run, their links resolve, and the generated page is current."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.support.settings_page import settings_page
+
+ROOT = Path(__file__).parents[1]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*.md")])
+
+
+def examples(page):
+    blocks = re.findall(
+        r"^(<!-- not run -->\n)?```python\n(.*?)^```", page.read_text("utf-8"), re.S | re.M
+    )
+    return [code for is_left_out, code in blocks if not is_left_out]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if examples(page)], ids=lambda page: page.name
+)
+def test_the_examples_run(page):
+    namespace = {"__name__": "__main__"}
+    for code in examples(page):
+        exec(compile(code, str(page), "exec"), namespace)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_resolve(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.S)
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+def test_the_settings_page_is_current():
+    stored = (ROOT / "docs/settings.md").read_text("utf-8")
+    assert stored == settings_page(), "Run: python -m tests.support.settings_page"
+
+
+@pytest.mark.real_model
+def test_the_support_agent_learns_for_one_customer(spawn):
+    process = spawn(ROOT / "examples/support_agent.py")
+    printed, errors = process.communicate(timeout=300)
+    assert process.returncode == 0, errors
+    assert re.findall(r"^  \[(.*?)\]", printed, re.M)[-2:] == ["balance", "order_status"]
