@@ -171,7 +171,8 @@ class Accounts:
         for key, limit in limits.items():
             self.throttle.admit(*key, limit=limit, seconds=FAILURE_SECONDS)
         account = self.people.find(name)
-        if not passwords.matches(account and self.people.password_hash(account), password):
+        stored = self.people.password_hash(account) if account else None
+        if not passwords.matches(stored, password):
             return None
         for key in limits:
             self.throttle.take_back(*key)

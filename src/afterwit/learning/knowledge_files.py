@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
@@ -29,7 +30,7 @@ def import_examples(space: "Space", text: str, name: str, kind: str) -> int:
     records = _records(text, name, _EXAMPLE_COLUMNS, "kind", "scope")
     limits = dict.fromkeys(_EXAMPLE_COLUMNS, inputs.MAX_TEXT_CHARACTERS)
     before = space.examples.count()
-    _add_all(space, records, limits, lambda row: space.examples.add(**{"kind": kind} | row))
+    _add_all(space, records, limits, partial(space.examples.add, kind=kind))
     return space.examples.count() - before
 
 
@@ -44,7 +45,7 @@ def import_facts(space: "Space", text: str, name: str) -> int:
         raise InputError(f"{name} is empty.")
     limits = dict.fromkeys(("text", "source"), inputs.MAX_NOTE_CHARACTERS)
     before = len(space.facts.newest(status="active"))
-    _add_all(space, records, limits, lambda row: space.facts.add(**{"source": name} | row))
+    _add_all(space, records, limits, partial(space.facts.add, source=name))
     return len(space.facts.newest(status="active")) - before
 
 
@@ -55,7 +56,7 @@ def import_prompts(space: "Space", text: str, name: str, kind: str) -> int:
     else:
         records = _records(text, name, {"text": ("text", "prompt")}, "kind")
     before, limits = len(space.prompts.newest()), {"text": MAX_PROMPT_CHARACTERS}
-    _add_all(space, records, limits, lambda row: space.prompts.add(**{"kind": kind} | row))
+    _add_all(space, records, limits, partial(space.prompts.add, kind=kind))
     return len(space.prompts.newest()) - before
 
 
@@ -107,7 +108,7 @@ def _add_all(
     space: "Space",
     records: Iterable[Record],
     limits: Mapping[str, int],
-    add: Callable[[dict[str, Any]], object],
+    add: Callable[..., object],
 ) -> None:
     """Checks every row first. Inside a transaction nothing is embedded: a job does that."""
     rows = []
@@ -124,4 +125,4 @@ def _add_all(
     for batch in batches(rows, _ROWS_PER_COMMIT):
         with space.db.write(space.name):
             for row in batch:
-                add(row)
+                add(**row)
