@@ -52,8 +52,11 @@ class App(typer.Typer):
             context_settings={"help_option_names": _HELP, "max_content_width": 100},
         )
         self._default = default
+        self.arguments: list[str] = []
+        """As the user gave them."""
 
     def run(self, name: str, arguments: list[str]) -> int:
+        self.arguments = arguments
         first = arguments[0] if arguments else "--"
         if self._default and first.startswith("-") and first not in _HELP:
             arguments = [self._default, *arguments]
@@ -106,10 +109,16 @@ def opened(settings: "Settings", *, model: bool = False) -> Iterator["Space"]:
 def with_a_model(settings: "Settings") -> "Settings":
     """Where no model is named: a provider whose key is set, else the local one. Says which."""
     from afterwit.models.catalogue import Catalogue
+    from afterwit.models.local import is_installed
 
     if settings.model is not None:
         return settings
     chosen = Catalogue(settings).automatic()
+    if chosen == "local" and not is_installed():
+        raise InputError(
+            "No model is at hand: set a provider's key, install 'afterwit[local]' for the local "
+            "model, or pass --model none."
+        )
     cause = "no provider's key is set" if chosen == "local" else "its provider's key is set"
     say(f"Using the model {chosen}, as {cause}. Choose another with --model.")
     return settings.model_copy(update={"model": chosen})

@@ -62,13 +62,15 @@ def practice(
         results, lessons = session.results, space.lessons.find(kind=kind)
         if report and results.right:
             with replacing(report) as page:
-                page.write(html_report(file.name, str(settings.model), results, lessons))
+                examples = space.examples.newest(kind=kind)
+                page.write(html_report(file.name, str(settings.model), results, lessons, examples))
+            common.say(f"Wrote {report}.")
         if as_json:
             learned = {"examples": space.examples.count(), "lessons": lessons}
             common.show_json({"model": settings.model, **results.figures(), **learned})
         elif results.right:
             _show_curve(results)
-            _show_learned(space, kind, file, results)
+            _show_learned(space, kind, results)
     if not finished:
         kept = "" if settings.store == MEMORY else " What was learned is kept."
         common.say(f"Stopped after {counted(len(results.right), 'task')}.{kept}")
@@ -111,7 +113,7 @@ def _show_curve(results: Results) -> None:
         show(f"\n{share:.0%} were answered from experience, {precision:.1%} of them rightly.")
 
 
-def _show_learned(space: Space, kind: str, file: Path, results: Results) -> None:
+def _show_learned(space: Space, kind: str, results: Results) -> None:
     lessons = space.lessons.find(kind=kind)
     learned = f"{counted(space.examples.count(), 'example')} and {counted(len(lessons), 'lesson')}"
     show(f"\nLearned {learned}, with {counted(results.calls.total(), 'model call')} in all.")
@@ -120,8 +122,8 @@ def _show_learned(space: Space, kind: str, file: Path, results: Results) -> None
     for problem in results.problems:
         common.say(f"Some learning was left for later: {problem}")
     if space.settings.store == MEMORY:
-        show("\nThis was a throw-away store. To keep what is learned, and get a report:")
-        command = ["practice", str(file), "--store", "practice.db", "--report", "practice.html"]
+        show("\nThis was a throw-away store. To keep what is learned:")
+        command = ["practice", *app.arguments, "--store", "practice.db"]
     else:
         show("\nSee what was learned, and how it is doing:")
         command = ["lessons", "list", "--store", space.db.location, "--space", space.name]

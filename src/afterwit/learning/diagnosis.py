@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from afterwit.errors import AfterwitError
 from afterwit.learning.space import Space
 from afterwit.models.catalogue import Catalogue
-from afterwit.models.local import default_path
+from afterwit.models.local import default_path, is_installed
 from afterwit.text.tokens import counted
 
 _EXTRAS = {"local": "xllamacpp", "server": "fastapi", "postgres": "psycopg", "datasets": "pyarrow"}
@@ -65,6 +65,8 @@ def _embedder(space: Space) -> str:
 def _model(space: Space, name: str | None, ping: bool) -> str:
     with closing(Catalogue(space.settings)) as catalogue:
         chosen = name or catalogue.automatic()
+        if name is None and chosen == "local" and not is_installed():
+            return "none named, and the local one is not installed"
         if (model := catalogue.chat(chosen)) is None:
             return "none: examples and comments are learned, but no lessons are written"
         notes = [chosen if name else f"none named: commands use {chosen}, the library none"]

@@ -34,6 +34,7 @@ EXPECTED_COLUMNS = (
     *("输出", "答案", "标签", "类别", "意图"),
 )
 _LONGEST_LABEL = 60
+_LEAST_IN_A_POINT = 8
 
 
 class Task(NamedTuple):
@@ -104,6 +105,7 @@ class Results:
 
     def curve(self, points: int) -> list[dict[str, Any]]:
         total = len(self.right)
+        points = max(min(points, total // _LEAST_IN_A_POINT), 1)
         edges = sorted({round(total * point / points) for point in range(points + 1)})
         return [
             {

@@ -3,23 +3,29 @@
 from collections.abc import Sequence
 from html import escape
 
+from afterwit.learning.examples import Example
 from afterwit.learning.lessons import Lesson
 from afterwit.learning.practice import Results
+from afterwit.text.tokens import clip
 
 _WIDTH, _HEIGHT, _LEFT, _TOP = 600, 240, 48, 12
+_SHOWN_EXAMPLES = 10
 _STYLE = """
 :root { color-scheme: light dark; --accent: #2f7d6d; --quiet: #8a8f98; }
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 44rem; margin: 3rem auto; padding: 0 1rem; }
 table { border-collapse: collapse; width: 100%; }
 td, th { text-align: left; padding: .4rem .6rem; border-bottom: 1px solid #8884; }
 svg text { fill: var(--quiet); font-size: 12px; } svg line { stroke: #8884; }
-polyline { fill: none; stroke-width: 3; stroke-linejoin: round; }
+polyline { fill: none; stroke-width: 3; stroke-linejoin: round; stroke-linecap: round; }
+svg circle { fill: currentColor; stroke: none; }
 .accuracy { stroke: var(--accent); color: var(--accent); }
 .baseline { stroke: var(--quiet); color: var(--quiet); stroke-dasharray: 6 5; }
 """
 
 
-def html_report(title: str, model: str, results: Results, lessons: Sequence[Lesson]) -> str:
+def html_report(
+    title: str, model: str, results: Results, lessons: Sequence[Lesson], examples: Sequence[Example]
+) -> str:
     figures = results.figures()
     arms = [("accuracy", "With learning", figures["accuracy"], figures["last_fifth"])]
     if results.baseline:
@@ -36,14 +42,21 @@ def html_report(title: str, model: str, results: Results, lessons: Sequence[Less
     learned = (
         f"<table><tr><th>Lesson<th>Status<th>Evidence{learned}</table>" if learned else "<p>None."
     )
+    newest = "".join(
+        f"<tr><td>{escape(clip(one.input, 200))}<td>{escape(clip(one.output, 200))}"
+        for one in examples[:_SHOWN_EXAMPLES]
+    )
     return f"""<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>Practice on {escape(title)}</title><style>{_STYLE}</style>
 <h1>Practice on {escape(title)}</h1>
 <p>{figures["tasks"]:,} tasks, answered by {escape(model)}; {figures["model_calls"]:,} model calls.
+<h2>Accuracy, as the tasks go by</h2>
 {_chart(results, [key for key, *_ in arms])}
 <table><tr><th><th>All tasks<th>Last fifth{scores}</table>
 <h2>Lessons</h2>{learned}
+<h2>Examples</h2><p>{len(examples):,} were learned. The newest:
+<table><tr><th>Input<th>Output{newest}</table>
 """
 
 
@@ -56,14 +69,13 @@ def _chart(results: Results, lines: Sequence[str]) -> str:
         parts.append(f'<text x="{_LEFT - 8}" y="{y + 4}" text-anchor="end">{share:.0%}</text>')
     places = [_LEFT + _WIDTH * (point["first"] + point["last"] - 1) / 2 / total for point in curve]
     for x, point in zip(places, curve, strict=True):
-        parts.append(
-            f'<text x="{x:.0f}" y="{_HEIGHT + 34}" text-anchor="middle">{point["last"]}</text>'
-        )
+        tasks = f"{point['first']}-{point['last']}"
+        parts.append(f'<text x="{x:.0f}" y="{_HEIGHT + 34}" text-anchor="middle">{tasks}</text>')
     for line in lines:
-        points = (
-            f"{x:.0f},{_TOP + _HEIGHT * (1 - point[line]):.0f}"
-            for x, point in zip(places, curve, strict=True)
-        )
-        parts.append(f'<polyline class="{line}" points="{" ".join(points)}"/>')
+        heights = [_TOP + _HEIGHT * (1 - point[line]) for point in curve]
+        dots = list(zip(places, heights, strict=True))
+        points = " ".join(f"{x:.0f},{y:.0f}" for x, y in dots)
+        parts.append(f'<polyline class="{line}" points="{points}"/>')
+        parts += [f'<circle class="{line}" cx="{x:.0f}" cy="{y:.0f}" r="4"/>' for x, y in dots]
     box = f"0 0 {_LEFT + _WIDTH + 8} {_HEIGHT + 44}"
     return f'<svg viewBox="{box}" role="img" aria-label="Accuracy by task">{"".join(parts)}</svg>'

@@ -31,9 +31,13 @@ _running: dict[str, tuple[Any, Endpoint]] = {}
 _lock = threading.Lock()
 
 
+def is_installed() -> bool:
+    return all(map(find_spec, ("xllamacpp", "gguf")))
+
+
 def local_chat(file: str | None, settings: Settings) -> RemoteChat:
     """`file` is a path or `owner/repo/name.gguf`; None is the default. It starts on first use."""
-    if find_spec("xllamacpp") is None or find_spec("gguf") is None:
+    if not is_installed():
         raise MissingExtraError("local", "The local model")
     if file is not None and not file.endswith(".gguf"):
         raise InputError(f"'local/{file}' must name a .gguf file, on disk or as owner/repo/file.")

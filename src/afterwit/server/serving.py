@@ -2,6 +2,7 @@
 
 import logging
 import socket
+import sys
 import threading
 from collections.abc import Callable
 
@@ -37,7 +38,12 @@ def serve(settings: Settings, tell: Callable[[str], None]) -> None:
         runtime.worker.start()
         threading.Thread(target=_warm_up, args=[runtime], name="afterwit-warm", daemon=True).start()
         config = uvicorn.Config(
-            app, log_config=None, server_header=False, timeout_graceful_shutdown=_GRACE_SECONDS
+            app,
+            log_config=None,
+            # On a terminal, a line for each request would scroll the owner's link away.
+            access_log=not sys.stderr.isatty(),
+            server_header=False,
+            timeout_graceful_shutdown=_GRACE_SECONDS,
         )
         tell(f"Afterwit is at {url}")
         uvicorn.Server(config).run([listener])
