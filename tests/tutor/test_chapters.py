@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from afterwit import Settings
 from afterwit.errors import InputError
+from afterwit.tutor import Library
 from afterwit.tutor.chapters import divide
 from afterwit.tutor.formats import read_document
 from afterwit.tutor.formats.document import Block
@@ -116,6 +117,95 @@ def test_markdown(text, expected):
 )
 def test_plain_text(text, expected):
     assert chapters("a.txt", text) == expected
+
+
+def book(titles, form="{}\n\n@@@@\n\n"):
+    return "".join(map(form.format, titles))
+
+
+@pytest.mark.parametrize(
+    "titles",
+    [
+        ["第一章 绪论", "第二章 中国的河流", "第三章 我的童年", "第四章：将军"],
+        ["第一章绪论", "第二章中国的河流", "第三章我的童年"],
+        ["第一回 甲来，乙去。", "第二回 丙来，丁去。", "第三回 戊来，己去。"],
+        ["Chapter 1: Atoms", "Chapter 2: pH and buffers", "Chapter 3: mRNA", "Chapter 4 tRNA"],
+        ["ACT I", "ACT II", "ACT III"],
+        ["Unit 1 - Ice", "Unit 2 - Fire"],
+        ["Lecture One", "Lecture Two"],
+        ["Week 1: Ice", "Week 2: Fire"],
+        ["BOOK THE FIRST", "BOOK THE SECOND"],
+        ["THE FIRST BOOK", "THE SECOND BOOK"],
+        ["Chapter the Twelfth", "Chapter the Thirteenth"],
+        ["1. Ice", "2. pH", "3. Wind"],
+    ],
+)
+@pytest.mark.parametrize("form", ["{}\n\n@@@@\n\n", "{}\n=========\n\n@@@@\n\n"])
+def test_styles_of_chapter_lines(titles, form):
+    assert chapters("a.txt", book(titles, form)) == titles
+
+
+@pytest.mark.parametrize(
+    "line", ["第三章中讲过。", "第三回合，他输了。", "第二章 介绍了河流。", "Chapter 3 is lost."]
+)
+def test_a_sentence_about_a_chapter_is_none(line):
+    titles = ["第一章 冰", "第二章 火"]
+    assert chapters("a.txt", book([titles[0], line, titles[1], line])) == titles
+
+
+THREE = ["Chapter 1", "Chapter 2", "Chapter 3"]
+BODY = book(THREE, "## {}\n\n@\n\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "others"),
+    [
+        ("# Contents\n" + book(THREE, "## {}\n\npage 9\n\n") + BODY, ["Contents"]),
+        (BODY + "# Answers\n" + book(THREE, "## {}\n\nYes.\n\n"), ["Answers"]),
+        (BODY + "# Answers\n" + BODY, ["Answers"]),
+        (book(THREE, "# {0}\n\n@\n\n# {0} Review\n\nWhy?\n\n"), []),
+        (BODY[1:] + "## Index\n\nIce", ["Index"]),
+        (BODY.replace("## Chapter 3", "### Chapter 3 in brief\n\nWind.\n\n## Chapter 3"), []),
+    ],
+)
+def test_headings_that_repeat_a_number_or_change_level(text, others):
+    assert chapters("a.md", text) == THREE
+    assert [one.title for one in divisions("a.md", text) if not one.is_chapter] == others
+
+
+@pytest.mark.parametrize(
+    ("name", "part", "form"),
+    [
+        ("a.txt", "", "Chapter {}"),
+        ("a.txt", "", "{}. Ice"),
+        ("a.md", "# ", "## Chapter {}"),
+        ("a.md", "# ", "## {}. Ice"),
+    ],
+)
+@pytest.mark.parametrize("sizes", [(3, 3), (1, 2, 1)])
+def test_numbering_starts_again_in_each_part(name, part, form, sizes):
+    text = "".join(
+        f"{part}Part {place}\n\n" + book(map(form.format, range(1, size + 1)))
+        for place, size in enumerate(sizes, 1)
+    )
+    assert len(chapters(name, text)) == sum(sizes)
+
+
+def test_a_heading_without_text_of_its_own_is_found(learner, tmp_path):
+    text = "# A\n@\n## Photosynthesis\n### Steps\nLight.\n## Osmosis\n## Roots\nWater.\n# B\n@"
+    (path := tmp_path / "a.md").write_text(text.replace("@", PROSE))
+    library = Library(learner)
+    added = library.add(path)
+    assert library.search(added.id, "photosynthesis")[0].section == "Photosynthesis › Steps"
+    assert library.search(added.id, "osmosis")[0].text == "Osmosis"
+
+
+@pytest.mark.parametrize(
+    "text", ["use $a<b$ and zebra here", "use `Vec<T>` or $a<b c>d$ here", "if 1 < 2, go"]
+)
+def test_html_in_markdown_keeps_its_formulas_and_code(text):
+    document = read_document("a.md", f"<details>\n{text}\n</details>".encode(), SETTINGS)
+    assert [block.text for block in document.blocks] == [text]
 
 
 def test_a_long_book_without_chapters_comes_in_stretches():

@@ -19,7 +19,7 @@ from afterwit.models.chat import ChatModel, Message, Reply, estimate_prompt
 from afterwit.text.tokens import clip, estimate_tokens
 from afterwit.tutor import prompts
 from afterwit.tutor.book import OpenBook
-from afterwit.tutor.citations import CitationCheck, without_citations
+from afterwit.tutor.citations import CitationCheck, from_the_book, without_citations
 from afterwit.tutor.conversations import Conversations, Mode, Source, Turn
 from afterwit.tutor.follow_ups import has_no_subject, points_back, reverses, wishes_in
 from afterwit.tutor.passages import Passage
@@ -137,7 +137,7 @@ class Answers:
             return
         if not check.cited:
             number, sentence = closest_sentence(numbered, f"{request} {turn.answer}")
-            answer = f"{turn.answer}\n\n> {without_citations(sentence)} [{number}]"
+            answer = f"{turn.answer}\n\n> {from_the_book(sentence)} [{number}]"
             turn = replace(_citing(turn, [number]), answer=answer, unsupported=True)
         yield replace(turn, status="answered")
 

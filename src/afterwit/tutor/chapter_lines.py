@@ -1,43 +1,40 @@
 """Finds chapters in text that has no headings, from lines such as "CHAPTER IV" or 第三回."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import pairwise
-from statistics import median_low
-from typing import NamedTuple
 
 from afterwit.tutor.formats.document import Block, Mark
-from afterwit.tutor.headings import KINDS, Label, is_introduction, is_matter, numbered
+from afterwit.tutor.headings import KINDS, is_introduction, is_matter, is_part, numbered
+from afterwit.tutor.numbering import Line, chapter_runs, usual_length
 
-# A list of chapters has far less text between its lines than the chapters themselves.
-_LIST_SHARE = 0.15
 _BARE_NUMBER_CHAPTER = 1000
 _SHORTEST_MATTER = 200
 _LONGEST_TITLE = 100
-_PROSE = re.compile(r"^[a-z]|。|^(?:[中里的将是我]|介绍|讲)|[,，;；]$")
+_SHORT_LINE = 60
+_RUNS_ON = re.compile(r"[a-z中里的将是我讲]|介绍")
+_SENTENCE = re.compile(r"。|[,，;；]$")
 _LEADER = re.compile(r"(?:\. ?|…|·){3,}\s*\d+$")
 _SECTION = re.compile(r"\d+(?:\.\d+)+\.?\s+[^\W\d_a-z].*[^.。\d]|第\S{1,4}[节節](?:\s.*)?")
 
 
-class _Line(NamedTuple):
-    at: int
-    label: Label
-
-
 def chapter_lines(blocks: Sequence[Block], offsets: Sequence[int]) -> list[Mark]:
     """`offsets` holds the length of the text before each block."""
-    lines = [
-        _Line(at, label)
+    titles = [
+        Mark(at, 0, block.text, 1)
         for at, block in enumerate(blocks)
-        if not block.whole and (label := numbered(block.text))
-        if not _PROSE.search(label.rest) and not _LEADER.search(label.rest)
+        if not block.whole and len(block.text) <= 2 * _LONGEST_TITLE
     ]
-    for kind in (*range(1, len(KINDS) + 1), None):
-        runs = _without_lists(_runs([one for one in lines if one.label.kind == kind]), offsets)
+    lines = [
+        Line(mark, label)
+        for mark in titles
+        if (label := numbered(mark.title)) and not _LEADER.search(label.rest)
+    ]
+    for kind in (*range(1, len(KINDS)), None, len(KINDS)):
+        of_kind = _without_prose([one for one in lines if one.label.kind == kind])
+        runs = chapter_runs(of_kind, titles, offsets)
         if kind is None:  # any list has bare numbers, so these must look like nothing else
-            runs = [run for run in runs if _reads_as_chapters(run, offsets)]
-            runs = runs if len(runs) == 1 else []
+            runs = _bare_runs(runs, [one.at for one in titles if is_part(one.title)], offsets)
         chosen = [line for run in runs for line in run]
         is_lone_first = kind == 1 and [line.label.number for line in chosen] == [1]
         if len(chosen) > 1 or is_lone_first:
@@ -71,60 +68,56 @@ def section_lines(blocks: Sequence[Block], level: int) -> list[Mark]:
     ]
 
 
-def _runs(lines: Sequence[_Line]) -> list[list[_Line]]:
-    """Numbering starts again after a contents list, and in each volume of some books."""
-    runs: list[list[_Line]] = []
+def _without_prose(lines: Sequence[Line]) -> list[Line]:
+    """A line that may be prose counts if it is short, and has the next number, which no plain
+    title after it has."""
+    kept: list[Line] = []
+    plain = [not _runs_on(line) and not _SENTENCE.search(line.label.rest) for line in lines]
     for place, line in enumerate(lines):
-        number = line.label.number
-        following = next(
-            (
-                one.label.number
-                for one in lines[place + 1 : place + 99]
-                if one.label.number != number
-            ),
-            None,
-        )
-        again = runs and number <= runs[-1][0].label.number < runs[-1][-1].label.number
-        if not runs or (again and following == number + 1):
-            runs.append([])
-        runs[-1].append(line)
-    return [_rising(run) for run in runs]
+        number, text = line.label.number, line.mark.title
+        is_sentence = _runs_on(line) and re.search(r"。|[.,，;；:：]$", text)
+        is_next = number == 1 or (kept and number == kept[-1].label.number + 1)
+        ahead = range(place + 1, min(place + 99, len(lines)))
+        is_taken = next((lines[at].label.number for at in ahead if plain[at]), None) == number
+        if plain[place] or (is_next and len(text) <= _SHORT_LINE and not (is_sentence or is_taken)):
+            kept.append(line)
+    return kept
 
 
-def _rising(run: Sequence[_Line]) -> list[_Line]:
-    """The longest choice of rising numbers, which leaves out references and running heads."""
-    ends: list[_Line] = []
-    before: dict[_Line, _Line | None] = {}
-    for line in run:
-        length = bisect_left(ends, line.label.number, key=lambda one: one.label.number)
-        if length == len(ends) or ends[length].label.number > line.label.number:
-            before[line] = ends[length - 1] if length else None
-            ends[length : length + 1] = [line]
-    chosen = [ends[-1]]
-    while earlier := before[chosen[-1]]:
-        chosen.append(earlier)
-    return chosen[::-1]
+def _runs_on(line: Line) -> bool:
+    """Whether the label begins a sentence, as in "Chapter 3 is about" or 第三章中. A colon sets a
+    title off, and in Chinese so does a space."""
+    rest = line.label.rest
+    if not rest:
+        return False
+    label = line.mark.title.rpartition(rest)[0]
+    if line.label.kind and not (label.rstrip() if label.isascii() else label)[-1:].isalnum():
+        return label.rstrip().endswith(".") and rest[0].islower() and rest.endswith(".")
+    return bool(_RUNS_ON.match(rest) or _SENTENCE.search(rest))
 
 
-def _usual_length(run: Sequence[_Line], offsets: Sequence[int]) -> int:
-    lengths = [offsets[end.at] - offsets[start.at + 1] for start, end in pairwise(run)]
-    return median_low(lengths or [offsets[-1] - offsets[run[0].at + 1]])
+def _bare_runs(
+    runs: list[list[Line]], parts: Sequence[int], offsets: Sequence[int]
+) -> list[list[Line]]:
+    """One run that spans the book, or one that opens each part."""
+    runs = [
+        run
+        for run in runs
+        if [line.label.number for line in run] == list(range(1, len(run) + 1))
+        if usual_length(run, offsets, len(offsets) - 1) > _BARE_NUMBER_CHAPTER
+    ]
+    spanning = [run for run in runs if _spans_the_book(run, offsets)]
+    in_parts = [run for run in runs if run[0].at - 1 in parts or run[0].at - 2 in parts]
+    if len(in_parts) > 1 and _spans_the_book([line for run in in_parts for line in run], offsets):
+        return in_parts
+    return spanning if len(spanning) == 1 else []
 
 
-def _without_lists(runs: list[list[_Line]], offsets: Sequence[int]) -> list[list[_Line]]:
-    lengths = [_usual_length(run, offsets) for run in runs]
-    floor = _LIST_SHARE * max(lengths, default=0)
-    return [run for run, length in zip(runs, lengths, strict=True) if length > floor]
+def _spans_the_book(lines: Sequence[Line], offsets: Sequence[int]) -> bool:
+    return len(lines) > 2 and offsets[lines[-1].at] - offsets[lines[0].at] > 0.4 * offsets[-1]
 
 
-def _reads_as_chapters(run: Sequence[_Line], offsets: Sequence[int]) -> bool:
-    counts_from_one = [line.label.number for line in run] == list(range(1, len(run) + 1))
-    spans_the_book = offsets[run[-1].at] - offsets[run[0].at] > 0.4 * offsets[-1]
-    is_long = _usual_length(run, offsets) > _BARE_NUMBER_CHAPTER
-    return len(run) > 2 and counts_from_one and spans_the_book and is_long
-
-
-def _mark(line: _Line, blocks: Sequence[Block]) -> Mark:
+def _mark(line: Line, blocks: Sequence[Block]) -> Mark:
     """A label that stands alone takes its title from the next line."""
     title = " ".join(blocks[line.at].text.strip("*_=# ").split())
     below = blocks[line.at + 1].text if line.at + 2 < len(blocks) else ""

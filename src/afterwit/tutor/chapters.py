@@ -9,6 +9,7 @@ from afterwit.text.tokens import clip
 from afterwit.tutor.chapter_lines import chapter_lines, matter_lines, section_lines
 from afterwit.tutor.formats.document import Block, Document, Mark
 from afterwit.tutor.headings import KINDS, is_introduction, is_matter, is_part, numbered
+from afterwit.tutor.numbering import Line, chapter_runs
 
 FRONT_MATTER = "Front matter"
 _LONGEST_TITLE = 200
@@ -41,28 +42,48 @@ def divide(document: Document, title: str) -> list[Division]:
     if not document.markdown and all(mark.level <= chapters[0].level for mark in marks):
         titles = {mark.at + line for mark in marks for line in range(mark.lines)}
         marks += [one for one in section_lines(blocks, _SECTION_LEVEL) if one.at not in titles]
-    return _divisions(blocks, sorted(marks, key=lambda mark: (mark.at, mark.level)), chapters)
+    return _divisions(document, sorted(marks, key=lambda mark: (mark.at, mark.level)), chapters)
 
 
 def _numbered_marks(marks: Sequence[Mark], offsets: Sequence[int]) -> list[Mark]:
-    """The marks of one level that carry chapter numbers, and hold most of the book."""
-    labels = {mark: label for mark in marks if (label := numbered(mark.title))}
+    """The marks that carry chapter numbers, and hold most of the book. They are of one level,
+    unless others go on with their numbers."""
+    lines = [Line(mark, label) for mark in marks if (label := numbered(mark.title))]
+    levels = {level: _lengths(marks, level, offsets) for level in {one.mark.level for one in lines}}
+    lines = [line for line in lines if levels[line.mark.level][line.mark]]
     for kind in (*range(1, len(KINDS)), None):
-        for level in sorted({mark.level for mark in labels}):
-            chosen = [one for one in labels if one.level == level and labels[one].kind == kind]
-            lengths = _lengths(marks, level, offsets)
-            chosen = [mark for mark in chosen if lengths[mark]]
-            numbers = [labels[mark].number for mark in chosen]
-            peers = [one for one in lengths if one.level == level and not is_matter(one.title)]
-            # Bare numbers that start again, or that few titles have, are not the chapters'.
-            rising = all(first < second for first, second in pairwise(numbers))
-            plausible = kind or (rising and len(chosen) > max(1, len(peers) / 2))
-            if not chosen or not plausible:
+        of_kind = [line for line in lines if line.label.kind == kind]
+        for level, lengths in sorted(levels.items()):
+            own = [line for line in of_kind if line.mark.level == level]
+            if kind:
+                chosen = [one.mark for run in chapter_runs(own, marks, offsets) for one in run]
+            else:
+                chosen = _bare_numbers(own, marks, lengths)
+            if not chosen:
                 continue
             covered = offsets[chosen[-1].at] - offsets[chosen[0].at] + lengths[chosen[-1]]
-            if covered > 0.5 * offsets[-1] or len(chosen) > len(lengths) / 2:
-                return chosen
+            if covered > 0.5 * offsets[-1] or len(own) > len(lengths) / 2:
+                runs = chapter_runs(of_kind, marks, offsets) if kind else []
+                wider = [line.mark for line in runs[0]] if len(runs) == 1 else []
+                return wider if set(wider) > set(chosen) else chosen
     return []
+
+
+def _bare_numbers(
+    lines: Sequence[Line], marks: Sequence[Mark], lengths: dict[Mark, int]
+) -> list[Mark]:
+    """Numbers that few titles have, or that start again within a part, are not the chapters'."""
+    if len(lines) < 2:
+        return []
+    peers = [
+        one for one in lengths if one.level == lines[0].mark.level and not is_matter(one.title)
+    ]
+    parts = [mark.at for mark in marks if is_part(mark.title)]
+    rising = all(
+        first.label.number < second.label.number or any(first.at < at <= second.at for at in parts)
+        for first, second in pairwise(lines)
+    )
+    return [line.mark for line in lines] if rising and len(lines) > len(peers) / 2 else []
 
 
 def _unnumbered_marks(marks: Sequence[Mark], offsets: Sequence[int]) -> list[Mark]:
@@ -106,22 +127,40 @@ def _stretches(title: str, offsets: Sequence[int]) -> list[Mark]:
     ]
 
 
-def _divisions(blocks: list[Block], marks: list[Mark], chapters: list[Mark]) -> list[Division]:
-    level, chosen = chapters[0].level, set(chapters)
+def _divisions(document: Document, marks: list[Mark], chapters: list[Mark]) -> list[Division]:
+    blocks, level, chosen = document.blocks, chapters[0].level, set(chapters)
+    kind = _kind(chapters[0])
     divisions = [Division(FRONT_MATTER, False, [(None, blocks[: marks[0].at])])]
     start = None
-    for mark, end in zip(marks, [*(one.at for one in marks[1:]), len(blocks)], strict=True):
+    above: list[str] = []  # headings with no text of their own, which their subheading carries
+    for mark, following in pairwise([*marks, Mark(len(blocks), 0, "")]):
         title = clip(mark.title, _LONGEST_TITLE)
         among = chapters[0].at < mark.at < chapters[-1].at
         # "Exercises" between two chapters belongs to the first, at whatever level it was set.
         stands_alone = not among or mark.level < level or is_part(title) or is_matter(title)
         opens_chapter = mark.at == start and divisions[-1].is_chapter
-        text = blocks[mark.at + mark.lines : end]
-        if mark in chosen or (mark.level <= level and stands_alone and not opens_chapter):
+        repeats_label = kind is not None and _kind(mark) == kind  # such as "Chapter 3 Review"
+        text = blocks[mark.at + mark.lines : following.at]
+        if mark in chosen or (
+            mark.level <= level and stands_alone and not opens_chapter and not repeats_label
+        ):
             divisions.append(Division(title, mark in chosen, [(None, text)]))
-            start = mark.at
-        else:
-            divisions[-1].sections.append((None if title == divisions[-1].title else title, text))
+            start, above = mark.at, []
+            level = mark.level if mark in chosen else level
+            continue
+        if title not in (divisions[-1].title, *above):
+            above.append(title)
+        if not text and following.level > mark.level:
+            continue
+        if not text and document.markdown and not repeats_label:
+            text = [Block(one) for one in above[-1:] if following.title != mark.title]
+        divisions[-1].sections.append((clip(" › ".join(above), _LONGEST_TITLE) or None, text))
+        above = []
     for division in divisions:
         division.sections = [section for section in division.sections if section[1]]
     return [division for division in divisions if division.sections]
+
+
+def _kind(mark: Mark) -> int | None:
+    label = numbered(mark.title, named=True)
+    return label.kind if label else None

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from afterwit.tutor.notation import BRACKET, SUBSCRIPTED, Notation
 from afterwit.tutor.wording import content_terms, letters, words
 
 NOT_COVERED = "NOT_IN_BOOK"
@@ -25,6 +26,7 @@ _QUOTATION = (
 )
 _FLAGS = re.DOTALL | re.IGNORECASE | re.MULTILINE
 _REFERENCES = re.compile(rf"(?P<code>{_CODE})| ?(?:{_CITATION})|{_LINK}", _FLAGS)
+_BRACKETS = re.compile(rf"(?P<code>{_CODE})|{SUBSCRIPTED}|{BRACKET}", _FLAGS)
 _QUOTATIONS = re.compile(rf"{_CODE}|{_QUOTATION}", _FLAGS)
 _MARKERS = re.compile(rf"{_CODE}| ?\[(?P<number>\d+)\]", _FLAGS)
 # A sentence is held until the next begins, since its citation may follow its full stop. Nothing
@@ -51,6 +53,7 @@ class CitationCheck:
         self._supplied = supplied
         self._letters = {number: letters(text) for number, text in supplied.items()}
         self._terms = {number: content_terms(text) for number, text in supplied.items()}
+        self._notation = Notation(supplied.values())
         self._held = ""
         self._said: set[str] = set()
         self.cited: set[int] = set()
@@ -87,6 +90,7 @@ class CitationCheck:
             if letters(text) in self._said:
                 return ""  # small models go round in circles
             self._said.add(letters(text))
+        text = _BRACKETS.sub(self._bracket, text)
         # Taking one out can bring another together, as in "[8[9] ]".
         while (cleaned := _REFERENCES.sub(self._reference, text)) != text:
             text = cleaned
@@ -102,6 +106,16 @@ class CitationCheck:
             body + ("\n" if markers and body.endswith("```") else "") + markers + text[len(body) :]
         )
 
+    def _bracket(self, found: re.Match[str]) -> str:
+        """Notation is set as code, which nothing takes for a citation."""
+        if found.string[: found.start()].rpartition("\n")[2].count("`") % 2:
+            return found[0]  # a stray backtick would pair with ours, and hide what lies between
+        if found["name"]:
+            is_notation = self._notation.is_subscript(found)
+        else:
+            is_notation = not found["code"] and self._notation.has(found.string, found.start())
+        return f"`{found[0]}`" if is_notation else found[0]
+
     def _reference(self, found: re.Match[str]) -> str:
         if found["code"]:
             return found[0]
@@ -112,8 +126,6 @@ class CitationCheck:
             self.rejected += 1
             return found["label"] or ""
         numbers = _numbers(listed)
-        if len(numbers) > 1 and numbers[0] == 0:
-            return found[0]  # an interval, such as [0, 1]
         valid = [number for number in numbers if number in self._supplied]
         self.rejected += len(numbers) - len(valid)
         space = " " if valid and found[0].startswith(" ") else ""
@@ -143,6 +155,11 @@ class CitationCheck:
 def without_citations(text: str) -> str:
     """Numbers mean nothing outside their own answer."""
     return _MARKERS.sub(lambda found: "" if found["number"] else found[0], text)
+
+
+def from_the_book(sentence: str) -> str:
+    """The book's own words, with its brackets set as code, since none of them cites a passage."""
+    return _BRACKETS.sub(lambda found: found[0] if found["code"] else f"`{found[0]}`", sentence)
 
 
 def _numbers(listed: str) -> list[int]:

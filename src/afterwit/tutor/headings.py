@@ -8,7 +8,10 @@ _ONES = (
     "sixteen seventeen eighteen nineteen"
 )
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
+_ORDINALS = (
+    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth "
+    "fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
+)
 _WORDS = {
     word: start + step * place
     for words, start, step in ((_ONES, 1, 1), (_TENS, 20, 10), (_ORDINALS, 1, 1))
@@ -23,7 +26,7 @@ _HAN = "".join([*_HAN_DIGITS, *_HAN_UNITS])
 KINDS = (
     ("chapter", "chap", "章", "回"),
     ("lesson", "lecture", "课", "課", "讲", "講"),
-    ("unit", "module", "单元", "單元", "letter", "stave", "canto", "act"),
+    ("unit", "module", "单元", "單元", "letter", "stave", "canto", "act", "week"),
     ("book", "part", "volume", "卷", "篇", "部分", "部", "编"),
 )
 """Words that number a division. Where a book uses several, the earlier group gives its chapters."""
@@ -34,6 +37,8 @@ _END = r"(?:\s*[.:：、—–-]+\s*|\s+|$)"
 _PATTERNS = (
     rf"(?i:(?P<kind>{_NAMED})\.?\s*(?:the )?(?P<number>\d{{1,3}}|(?<=[ .])[ivxlc]+"
     rf"|(?:{_WORD})(?:[- ](?:{_WORD}))?))(?!\.\d){_END}",
+    rf"(?i:(?:the )?(?P<number>{'|'.join(_ORDINALS.split())}) (?P<kind>{_NAMED}))"
+    r"(?:\s*[.:—–]+\s*|$)",
     rf"(?:正文\s*|第\S{{1,4}}卷\s*)?第\s*(?P<number>\d{{1,4}}|[{_HAN}]{{1,7}})\s*"
     rf"(?P<kind>{_HAN_NAMED}){_END}?",
     rf"(?P<kind>卷)之?(?P<number>[{_HAN}]{{1,5}}){_END}",
@@ -50,6 +55,11 @@ _MATTER = re.compile(
     r"|licen[cs]e|notation|(?:front|back) ?matter|further reading|list of \w+"
     r"|(?:前言|序言?|自序|楔子|附录|附錄|后记|後記|尾声|致谢)(?:[\s：:A-Z\d一二三四五].*)?"
     r"|目\s*[录錄]|索引|参考文献|封面|版权(?:页|信息)?|内容简介",
+    re.IGNORECASE,
+)
+_ANSWERS = re.compile(
+    r"(?:appendix\b.{0,6})?(?:selected )?(?:answers?|solutions|hints|(?:end)?notes)"
+    r"(?: key| (?:to|and|for) [\w -]{1,40})?[.:]?|\w{0,6}(?:答案|解答)",
     re.IGNORECASE,
 )
 _INTRODUCTION = re.compile(r"introduction\W*|引言|导言|导论|绪论|简介", re.IGNORECASE)
@@ -83,6 +93,11 @@ def is_part(title: str) -> bool:
 def is_matter(title: str) -> bool:
     """Whether it names front or back matter."""
     return bool(_MATTER.fullmatch(title.rstrip(".: ")))
+
+
+def is_answers(title: str) -> bool:
+    """Whether it names back matter that goes through the chapters again."""
+    return bool(_ANSWERS.fullmatch(title))
 
 
 def is_introduction(title: str) -> bool:

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from afterwit.errors import InputError
 from afterwit.text.tokens import clip, estimate_tokens, one_line
-from afterwit.tutor.citations import without_citations
+from afterwit.tutor.citations import from_the_book
 from afterwit.tutor.passages import Passage
 from afterwit.tutor.prompts import passage_text
 from afterwit.tutor.splitting import sentences
@@ -62,7 +62,7 @@ def key_sentences(numbered: Numbered, *, each: bool) -> tuple[str, list[int]]:
         lines += [f"\n### {section}\n"] if section else []
         for start in range(0, len(pairs), step):
             if best := _most_typical(pairs[start : start + step]):
-                lines.append(f"- {without_citations(best[1])} [{best[0]}]")
+                lines.append(f"- {from_the_book(best[1])} [{best[0]}]")
                 cited.append(best[0])
     return "\n".join(lines).strip(), cited
 

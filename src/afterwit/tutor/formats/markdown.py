@@ -1,5 +1,6 @@
 """Reads Markdown. Code and formulas stay as written; comments, links and images go."""
 
+import html
 import re
 from collections.abc import Container
 from functools import cache
@@ -26,6 +27,13 @@ _DECORATION = re.compile(
 )
 _HEADING_MARKUP = re.compile(r"\s*\{[#.-][^{}]*\}$|`|\\(?=\W)|(?<!\w)(\*+|_)(\w[^*_]*)\1(?!\w)")
 _CHUNK_OPTIONS = re.compile(r"\A(`{3,}) *\{\.?(\w+)[^\n]*")
+_IN_HTML = re.compile(
+    r"<(?P<raw>pre|code|script|style)\b.*?(?:</(?P=raw)>|\Z)|<[!?][^<>]*>"
+    r"""|</?[a-z][\w:-]*(?:\s(?:"[^"]*"|'[^']*'|[^<>"'])*)?/?>"""
+    r"|`(?P<code>[^`\n]+)`|\$\$(?P<display>[^$]+)\$\$"
+    r"|(?<!\\)\$(?P<inline>(?!\s)(?:(?!</)[^$\n])+(?<!\s))\$(?!\d)|(?P<less><)",
+    re.DOTALL | re.IGNORECASE,
+)
 _WHOLE = {"fence", "code_block", "table_open"}
 
 
@@ -46,7 +54,7 @@ def read_markdown(text: str) -> Document:
             title = _undecorated(tokens[place + 1].content, references, document)
             document.mark(int(token.tag[1]), _HEADING_MARKUP.sub(r"\2", title))
         elif token.type == "html_block":
-            BlockWriter(document).write(source)
+            BlockWriter(document).write(_IN_HTML.sub(_as_html, source))
         elif token.type == "formula":
             document.blocks.append(Block(f"$$\n{source.strip()[2:-2].strip()}\n$$", whole=True))
         elif token.type in _WHOLE:
@@ -54,6 +62,16 @@ def read_markdown(text: str) -> Document:
         elif source := _undecorated(source, references, document).strip():
             document.blocks.append(Block(source, whole="```" in source))
     return document
+
+
+def _as_html(found: re.Match[str]) -> str:
+    """Authors go on writing formulas and code inside HTML, where a bare "<" would open a tag."""
+    if found["code"]:
+        return f"<code>{html.escape(found['code'])}</code>"
+    if tex := html.escape(html.unescape(found["display"] or found["inline"] or "")):
+        display = "block" if found["display"] else "inline"
+        return f'<math display="{display}" alttext="{tex}">{tex}</math>'
+    return "&lt;" if found["less"] else found[0]
 
 
 def _undecorated(source: str, references: Container[str], document: Document) -> str:

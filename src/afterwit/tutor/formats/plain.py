@@ -8,6 +8,7 @@ from afterwit.tutor.headings import numbered
 
 SENTENCE_END = re.compile(r"""[.!?:。！？：…]["'”’」』)）]*$""")
 _WIDE = re.compile("[\u2e80-\u9fff\uff00-\uffef]")
+_RULE = re.compile(r"([-=~_*#+^─━═—])\1{2,}")
 _WIDEST_WRAP = 160
 _LICENCE_ENDS = re.compile(
     r"^\*+ ?(START OF TH\w+ PROJECT GUTENBERG|END\*? ?THE SMALL PRINT).*$", re.MULTILINE
@@ -39,7 +40,7 @@ def paragraphs(lines: Sequence[str], wrap: int) -> Iterator[str]:
     held: list[str] = []
     in_code = False
     for raw in lines:
-        line = raw.strip()
+        line = "" if _RULE.fullmatch(raw.strip()) else raw.strip()
         is_fence = line.startswith("```")
         if in_code:
             held.append(raw)
