@@ -78,6 +78,8 @@ def test_labels(title, number):
         ("A\n===\n\n@\n\n$$\nx\n=\ny\n$$\n\nB\n===\n\n@", ["A", "B"]),
         ("---\ntitle: T\n---\n# *A* {#a}\n@\n# [B](b.md)\n@", ["A", "B"]),
         ("# Title\n\n**Chapter 1**\n\n@\n\n**Chapter 2**\n\n@", ["Chapter 1", "Chapter 2"]),
+        ("# Lecture 2\n@\n# Lecture 1\n@", ["Lecture 2", "Lecture 1"]),
+        ("# A\n## Lesson 1\n@\n# B\n## Lesson 1\n@", ["Lesson 1", "Lesson 1"]),
         ("@\n\n@", ["Book"]),
     ],
 )
@@ -111,6 +113,7 @@ def test_markdown(text, expected):
             "I. ICE\n\n@@@@\n\nII. FIRE\n\n@@@@\n\nIII. WIND\n\n@@@@",
             ["I. ICE", "II. FIRE", "III. WIND"],
         ),
+        ("ACT I\n\nSCENE I. A heath\n\n@\n\nACT II\n\nSCENE I\n\n@", ["ACT I", "ACT II"]),
         ("@\n\n1. Dig\n\n2. Sift\n\n3. Weigh\n\n@", ["Book"]),
         ("@\n\n```\nChapter 1\n\nx\n\nChapter 2\n```\n\n@", ["Book"]),
     ],
@@ -137,6 +140,8 @@ def book(titles, form="{}\n\n@@@@\n\n"):
         ["BOOK THE FIRST", "BOOK THE SECOND"],
         ["THE FIRST BOOK", "THE SECOND BOOK"],
         ["Chapter the Twelfth", "Chapter the Thirteenth"],
+        ["Chapter Ninety-Nine", "Chapter One Hundred", "Chapter One Hundred and One"],
+        ["ONE", "TWO", "THREE"],
         ["1. Ice", "2. pH", "3. Wind"],
     ],
 )

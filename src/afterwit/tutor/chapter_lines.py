@@ -122,6 +122,7 @@ def _mark(line: Line, blocks: Sequence[Block]) -> Mark:
     title = " ".join(blocks[line.at].text.strip("*_=# ").split())
     below = blocks[line.at + 1].text if line.at + 2 < len(blocks) else ""
     is_title = below.isupper() or not re.search(r"""[.,;:!。，；：！"”`]$""", below)
+    is_title = is_title and not re.match(r"scene \w+\b", below, re.IGNORECASE)
     if not line.label.rest and 0 < len(below) < _LONGEST_TITLE and is_title and not numbered(below):
         return Mark(line.at, 0, f"{title.rstrip('.')}{'.' * title.isascii()} {below}", 2)
     return Mark(line.at, 0, title, 1)

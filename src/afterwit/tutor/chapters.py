@@ -55,7 +55,9 @@ def _numbered_marks(marks: Sequence[Mark], offsets: Sequence[int]) -> list[Mark]
         of_kind = [line for line in lines if line.label.kind == kind]
         for level, lengths in sorted(levels.items()):
             own = [line for line in of_kind if line.mark.level == level]
-            if kind:
+            if kind and len({line.label.number for line in own}) == len(own):
+                chosen = [line.mark for line in own]  # no number repeats, so any order will do
+            elif kind:
                 chosen = [one.mark for run in chapter_runs(own, marks, offsets) for one in run]
             else:
                 chosen = _bare_numbers(own, marks, lengths)

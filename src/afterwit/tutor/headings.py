@@ -31,19 +31,20 @@ KINDS = (
 )
 """Words that number a division. Where a book uses several, the earlier group gives its chapters."""
 _WORD = "|".join(sorted(_WORDS, key=len, reverse=True))
+_SPELLED = rf"(?:one hundred(?: and)? )?(?:{_WORD})(?:[- ](?:{_WORD}))?"
 _NAMED = "|".join(word for words in KINDS for word in words if word.isascii())
 _HAN_NAMED = "|".join(word for words in KINDS for word in words if not word.isascii())
 _END = r"(?:\s*[.:：、—–-]+\s*|\s+|$)"
 _PATTERNS = (
     rf"(?i:(?P<kind>{_NAMED})\.?\s*(?:the )?(?P<number>\d{{1,3}}|(?<=[ .])[ivxlc]+"
-    rf"|(?:{_WORD})(?:[- ](?:{_WORD}))?))(?!\.\d){_END}",
+    rf"|one hundred\b(?! and| (?:{_WORD})\b)|{_SPELLED}))(?!\.\d){_END}",
     rf"(?i:(?:the )?(?P<number>{'|'.join(_ORDINALS.split())}) (?P<kind>{_NAMED}))"
     r"(?:\s*[.:—–]+\s*|$)",
     rf"(?:正文\s*|第\S{{1,4}}卷\s*)?第\s*(?P<number>\d{{1,4}}|[{_HAN}]{{1,7}})\s*"
     rf"(?P<kind>{_HAN_NAMED}){_END}?",
     rf"(?P<kind>卷)之?(?P<number>[{_HAN}]{{1,5}}){_END}",
-    rf"(?P<kind>)(?P<number>\d{{1,3}}(?!\.\d)|[IVXLC]+(?=[.:]|$| [A-Z]{{2}})|[{_HAN}]{{1,3}}(?=、))"
-    rf"{_END}",
+    rf"(?P<kind>)(?P<number>(?i:{_SPELLED})$|\d{{1,3}}(?!\.\d)|[IVXLC]+(?=[.:]|$| [A-Z]{{2}})"
+    rf"|[{_HAN}]{{1,3}}(?=、)){_END}",
 )
 _LABELS = [re.compile(pattern) for pattern in _PATTERNS]
 _LONGEST_TITLE = 160
@@ -121,4 +122,5 @@ def _value(number: str) -> int:
         return sum(
             -one if one < later else one for one, later in zip(values, following, strict=True)
         )
-    return sum(_WORDS.get(word, 0) for word in re.split("[- ]", number.lower()))
+    spelled = re.split("[- ]", number.lower())
+    return sum(_WORDS.get(word, 0) for word in spelled) + 99 * ("hundred" in spelled)

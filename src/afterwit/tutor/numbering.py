@@ -7,7 +7,7 @@ from statistics import median_low
 from typing import NamedTuple
 
 from afterwit.tutor.formats.document import Mark
-from afterwit.tutor.headings import Label, is_answers, is_part, numbered
+from afterwit.tutor.headings import Label, is_answers, numbered
 
 # A list of chapters has far less text between its lines than the chapters themselves.
 _LIST_SHARE = 0.15
@@ -28,7 +28,8 @@ def chapter_runs(
     """The rows of rising numbers that are chapters. `titles` are all the book's, in order."""
     if not lines:
         return []
-    parts = groupby(filter(lambda one: is_part(one.title), titles), lambda one: numbered(one.title))
+    above = (mark for mark in titles if _is_above(mark, lines[0]))
+    parts = groupby(above, lambda mark: mark.title)  # a running head opens no new part
     runs = _runs(lines, [next(same).at for _, same in parts])
     answers = {mark for before, mark in pairwise(titles) if is_answers(before.title)}
     ends = [*(run[0].at for run in runs[1:]), len(offsets) - 1]
@@ -45,6 +46,13 @@ def usual_length(run: Sequence[Line], offsets: Sequence[int], end: int) -> int:
         offsets[stop] - offsets[line.at + line.mark.lines]
         for line, stop in zip(run, ends, strict=False)
     )
+
+
+def _is_above(mark: Mark, line: Line) -> bool:
+    """Whether it is a higher heading, or a larger division, as a unit is to a lesson."""
+    label = numbered(mark.title, named=True)
+    is_larger = label is not None and (label.kind or 0) > (line.label.kind or 0)
+    return is_larger or mark.level < line.mark.level
 
 
 def _runs(lines: Sequence[Line], parts: Sequence[int]) -> list[list[Line]]:
