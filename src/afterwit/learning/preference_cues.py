@@ -22,7 +22,7 @@ _DIET = r"veg[ae]\w+|végé\w+|végan\w*|wegetarian\w+|vejetaryen\w*|all?[eé]rg
 
 FROM_NOW_ON = _pattern(
     """
-    from (?:now|here|today|this point) (?:on|onwards?|forward)|going forward|henceforth
+    from (?:now|here|today|this point) (?:on|onwards?|forward)|henceforth
     (?:in|for) (?:all |any |every )?future (?:answers?|replies|responses?|chats?|conversations?)
     (?:(?:in|for|end|start|like|want) (?:all|every|each))(?: of)?(?: your)? (?:answers?|repl\\w+)
     (?:in|for) (?:all|every|each)(?: of)?(?: your)? responses?|for future reference
@@ -45,19 +45,35 @@ FROM_NOW_ON = _pattern(
     """,
 )
 _ORDERING = r"(?:you (?:should|must) |i(?: want|'d like| need) you to )?"
+_INSTRUCTION = (
+    "use|answer|reply|respond|write|keep|make|give|be|call|address|avoid|include|add|show|skip|"
+    "stop|speak|talk|cite|format|put|leave|omit|stick|explain|ask|mention|don't|do not|always|never"
+)
+GOING_FORWARD = _pattern(
+    rf"""
+    going forward|.* going forward,? please
+    (?:(?:can|could|would|will) you (?:please )?|{_ORDERING})(?:{_INSTRUCTION})\b.* going forward
+    (?:please|no|i(?:'d like| want| prefer)|let's)\b.* going forward
+    """,
+    opens=True,
+)
+"""Elsewhere in a clause, it only means "in the future"."""
+_TITLE = rf"(?!(?:{_INSTRUCTION})\b)(?-i:[A-Z][a-z]+ [A-Z][a-z]*\b)"
+_THAT_ONE = r"(?!(?:\w+ly|\w*times|when\w*|if|now|since|as|at|and)\b)\w+ (?:we|i|you|when|where)\b"
 _NO_VERB = r"mind|been|have|had|is|was|the|an?|in|on|too|so|before|again|i|you|\w{2,}ed|\w{3,}ing"
 _HABITS = "emojis?|emoticons|jargon|bullet points|markdown|exclamation marks|em dashes"
 _NO_NAME = "an?|the|at|in|on|back|when|if|later|tomorrow|up"
 STANDING_ORDER = _pattern(
     rf"""
-    {_ORDERING}(?:always|never)(?! (?:{_NO_VERB})\b) \w+ \S+
+    {_ORDERING}(?:always|never)(?! (?:{_NO_VERB})\b| {_TITLE}) \w+ \S+
     (?:don't|do not) (?:ever \w+|.+ (?:any ?more|ever again))
     stop (?:using|adding|saying|apologi[sz]ing|calling me)|i never want (?:you )?to (?:see|use)
     (?:answer|reply|respond|write)(?: \w+){{1,5}} always(?=\W*$)
     (?:don't (?:use|add)|do not (?:use|add)|no more) (?:any )?(?:{_HABITS})
     (?:whenever|every time|each time|when) (?:i ask|you (?:answer|reply|write|give|show))\b.*, ?\w+
     (?:keep|make) (?:all |your |all your )?(?:answers|replies|responses)
-    (?:remember|keep in mind)(?: that|(?=[:,])| i| my)|don't forget (?:that )?(?:i|my)
+    (?:remember|keep in mind)(?: that(?! {_THAT_ONE})|(?=[:,])| i| my)
+    don't forget (?:that )?(?:i|my)
     in (?:the )?future,? (?:please|use|always|never|don't|give|answer|reply)
     (?:call me|address me as|refer to me as)(?! (?:{_NO_NAME})\b) \S+
     (?:siempre|nunca|sempre) (?:respond\w+|contest\w+|us[ae]s?|rispondi)
@@ -101,7 +117,7 @@ ABOUT_ME = _pattern(
     """,
     """
     我(?:现在|已经)?(?:不再?)?是一?[个名位個]?(?:素食|纯素|純素)|我不?吃素|我不能?[吃喝]
-    我[对對].{1,12}[过過]敏|我叫(?![你了他她])|我的名字[是叫]|我住在|我是一[名位]
+    我[对對].{1,12}[过過]敏|我叫(?![你了他她])(?!.*(?:的时候|[了过]))|我的名字[是叫]|我住在|我是一[名位]
     我(?:更|比较|不)?(?:喜欢|喜歡|偏好|讨厌)(?![这那你它])
     (?:私は)?(?:ベジタリアン|ビーガン|ヴィーガン|菜食主義者)です|私の名前は|私は.{1,12}アレルギー
     (?:저는|나는) (?:채식|비건)|제 이름은|मैं शाकाहारी|मेरा नाम
@@ -123,8 +139,26 @@ OWN_PLAN = _pattern(
     r"(?:i|we|s?he|they|it)(?:'ll| will| am going to|'m going to)(?! (?:want|need)|.*\bso\b)"
 )
 """What will happen from now on is no instruction."""
-POLITE = _pattern("(?:can|could|would|will) you|puedes|peux-tu|kannst du", "你?(?:能|可以)")
+POLITE = _pattern(
+    "(?:can|could|would|will) you|puedes|peux-tu|kannst du", "(?<![可功性才])能|可以|[好行]吗"
+)
 """A question that is a request."""
+_AUXILIARY = "am|is|are|was|were|does|did|can|could|shall|should|will|would|may|might|has"
+QUESTION = _pattern(
+    rf"""
+    (?:what|why|how|who|which|where)(?! (?:i|we|you)\b)|when (?:{_AUXILIARY}|do)
+    (?:{_AUXILIARY})(?! (?:be|not|always|never|prefer|like|love)\b)(?= )
+    (?:do|have) (?:i|you|we|they)
+    """,
+    "(?:(?!不管|无论|不论|别|不要|告诉我|说明|解释).)*?(?:[吗嗎]|(?:什么|什麼|怎么|怎麼|哪(?!怕))(?!.{0,4}[都也]))",
+    opens=True,
+)
+"""It asks, with or without a question mark."""
+ASKS_ABOUT = _pattern(
+    "(?:(?:can|could) you )?(?:explain|describe|predict|tell me) (?:why|how|what|whether|which)",
+    opens=True,
+)
+"""A question in the form of an order."""
 REQUEST = _pattern(
     """
     what|what's|which|who|where|when|why|how|can|could|would|should|do|does|is|are|any|give|suggest

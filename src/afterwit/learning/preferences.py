@@ -115,19 +115,28 @@ def _is_order(seen: str) -> bool:
     starts = [0, *(clause.start() for clause in _CLAUSE.finditer(seen))][:3]
     if any(cues.STANDING_ORDER.search(seen[start:]) for start in starts):
         return True
-    return bool(cues.FROM_NOW_ON.search(seen)) and not cues.OWN_PLAN.search(seen)
+    goes_forward = any(cues.GOING_FORWARD.search(seen[start:]) for start in starts)
+    return bool(goes_forward or cues.FROM_NOW_ON.search(seen)) and not cues.OWN_PLAN.search(seen)
+
+
+def _without_its_time(text: str) -> str:
+    return re.sub("(?i)going forward", "", cues.FROM_NOW_ON.sub("", text))
+
+
+def _is_question(seen: str) -> bool:
+    asks = _QUESTION.search(seen) or cues.QUESTION.search(_without_its_time(seen))
+    return bool(cues.ASKS_ABOUT.search(seen) or (asks and not cues.POLITE.search(seen)))
 
 
 def _lasting_part(sentence: str) -> str | None:
     seen = _masked(sentence)
-    is_question = _QUESTION.search(seen) and not cues.POLITE.search(seen)
-    if _is_order(seen) and not is_question:
-        says_more = len(re.sub(r"\W", "", cues.FROM_NOW_ON.sub("", sentence))) > 2
+    if _is_order(seen) and not _is_question(seen):
+        says_more = len(re.sub(r"\W", "", _without_its_time(sentence))) > 2
         return sentence if says_more and not cues.NOT_MEANT.search(seen) else None
     # In "I'm vegetarian, what can I cook tonight?" only the first clause lasts.
     clauses = [clause for clause in _CLAUSE.finditer(seen) if clause[0].strip()]
     for at, clause in enumerate(clauses):
-        if cues.ABOUT_ME.search(clause[0]):
+        if cues.ABOUT_ME.search(clause[0]) and not cues.QUESTION.search(clause[0]):
             requests = (later for later in clauses[at + 1 :] if cues.REQUEST.search(later[0]))
             end = next((later.start() for later in requests), len(seen))
             if _QUESTION.search(seen[:end]):
