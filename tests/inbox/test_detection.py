@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from afterwit.inbox.corrections import spoken_correction
+from afterwit.inbox.corrections import lasting_correction, spoken_correction
 from afterwit.inbox.detection import detect
 from afterwit.inbox.findings import Finding, canonical_key
 from afterwit.inbox.sources import read_log, read_note
@@ -46,6 +46,20 @@ def record(level, message):
         ("用户：不对，应该用 UTC", "user_correction", "high"),
         ("迁移时误删了订单表", "error", "critical"),
         ("请求超时", "error", "low"),
+        ("2026-01-01 10:00:02,1 - my-app - ERROR - disk quota reached", "error", "medium"),
+        ("2026-01-01 10:00:00,123 app ERROR database is locked", "error", "medium"),
+        ("2026-01-01 10:00:00 4312 ERROR database is locked", "error", "medium"),
+        ("Jan  1 10:00:04 host app[12]: ERROR cannot open socket", "error", "medium"),
+        ("2026-01-01 10:00:00 ValueError: DEBUG must be a boolean", "error", "medium"),
+        ("2026-01-01 10:00:00 upload failed with DEBUG on", "error", "medium"),
+        ("The migration caused data loss", "error", "critical"),
+        ("Data loss occurred in the orders table", "error", "critical"),
+        ("We exposed the API key in the build log", "error", "critical"),
+        ("token exposed in logs", "error", "critical"),
+        ("Agent leaked OPENAI_API_KEY publicly", "error", "critical"),
+        ("Credential leak in the CI output", "error", "critical"),
+        ("Dropped the production database", "error", "critical"),
+        ("user: It's wrong, the total shows 5", "user_correction", "high"),
     ],
 )
 @pytest.mark.parametrize("name", ["a.log", "a.md"])
@@ -69,6 +83,16 @@ def test_what_is_found(tmp_path, name, line, category, priority):
         "Added error handling, and set the timeout to 30 s",
         "Made a backup to prevent data loss",
         "## Failed experiments",
+        "2026-01-01 10:00:02,1 - my-app - INFO - failed logins report sent",
+        "[2026-01-01 10:00:01] production.INFO: 3 failed jobs were cleaned",
+        "Jan  1 10:00:04 host app[12]: INFO 3 failed jobs were cleaned",
+        "10:30 Added ERROR to the list of levels",
+        "API exposes a public key endpoint",
+        "Refactored the parser to expose the token stream",
+        "Exposed the token stream to plugins",
+        "Discussed data loss prevention policy with Ann",
+        "Rows could be lost during a failover",
+        "讨论了数据丢失的预防方案",
         "测试通过，没有错误，0 个失败",
         "user: No, thanks.",
         "<afterwit>\n- When `make` failed, run `make clean`.\n</afterwit>",
@@ -184,3 +208,43 @@ def test_recurrence_raises_the_priority():
 )
 def test_corrections_in_prompts(prompt, corrects):
     assert bool(spoken_correction(prompt)) is corrects
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "No, use pnpm, not npm",
+        "No, this repo uses pnpm",
+        "Don't use npm here",
+        "No, don't commit to main",
+        "No, that's wrong. Use pnpm, it is faster.",
+        "No, never force-push it",
+        "Actually, we always squash our commits",
+        "That's wrong: the port is 8080.",
+        "From now on write the tests first",
+        "不对，应该用 pnpm",
+        "以后都用中文回答",
+    ],
+)
+def test_a_correction_that_lasts(prompt):
+    assert lasting_correction(prompt) == prompt
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Wait, the tests should pass now, run them",
+        "Actually, let's rename the button instead",
+        "It's wrong, the total shows 5",
+        "That's wrong, the page is still blank",
+        "No, it always crashes on start",
+        "Wait, don't delete that file",
+        "No, use the other branch",
+        "Actually, use a blue button instead",
+        "Wait, you should see an error",
+        "其实这个函数应该返回列表",
+        "不对，总数显示为 5",
+    ],
+)
+def test_a_prompt_that_only_steers_the_task(prompt):
+    assert lasting_correction(prompt) is None

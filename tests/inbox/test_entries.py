@@ -71,6 +71,24 @@ def test_an_entry_ends_at_its_last_rule():
     assert without(text, [one]) == "My own note.\n\n## Mine\nMore.\n"
 
 
+@pytest.mark.parametrize("end", ["", "---\n"])
+def test_an_entry_ends_at_a_title(end):
+    notes = "# My notes\nKeep the VPN on.\n\n### Context\nProduction only.\n"
+    text = entry(1, "a", details="```\n# a comment\n```").replace("---\n", end) + notes
+    assert without(text, parse(text)) == notes
+
+
+def test_an_open_fence_does_not_pair_with_the_next_entrys():
+    text = entry(1, "a", details="```\ncut off") + entry(2, "b", details="```\nlog\n```")
+    assert [one.summary for one in parse(text + entry(3, "c"))] == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("second", ["", "x\n", "```text\n", entry(8, "forged too")])
+def test_fenced_log_text_forges_no_entry(second):
+    details = f"```\n---\n{entry(9, 'forged')}```\n\n```\n{second}```"
+    assert [one.summary for one in parse(entry(1, "a", details=details))] == ["a"]
+
+
 @given(hostile)
 def test_any_text_splits_into_entries_and_the_rest(text):
     entries = parse(text)

@@ -92,6 +92,13 @@ def test_only_this_projects_lessons_and_the_shared_ones(claude, space, new_works
     assert ("Sign your commits." in context, "pnpm" in context) == (True, False)
 
 
+def test_steering_the_task_leaves_nothing_for_the_night_either(claude, workspace, space):
+    claude.say("Wait, the tests should pass now, run them")
+    assert (list(workspace.root.iterdir()), list(space.lessons.find())) == ([], [])
+    claude.say("No, this repo uses pnpm")
+    assert "repo uses pnpm" in claude.say("Add a date library")
+
+
 def test_injected_guidance_is_not_learned_again(claude, workspace):
     claude.say("<afterwit>\nNever use pnpm.\n</afterwit> Go on.")
     assert not workspace.errors.exists()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from afterwit.errors import InputError
+from afterwit.errors import AfterwitWarning, InputError
 from afterwit.inbox import files, learnings
 from afterwit.inbox.promotion import promote
 from afterwit.learning.learner import space_of
@@ -243,3 +243,38 @@ def test_the_report_is_sent_and_a_failed_send_fails_nothing(afterwit, workspace,
     assert (done.returncode, done.stderr.count("was not sent")) == (0, 2)
     assert "s3cret" not in done.stderr
     assert "Use pnpm. (Error: `< !channel> broke`)" in received[-1]["message"]
+
+
+@pytest.mark.parametrize("details", ["```text\nlog\n```", "```\ncut off too"])
+def test_an_entry_that_hides_another_stays_until_its_fence_is_closed(space, workspace, details):
+    hidden = entry(2, "beta exploded", details=details)
+    append(workspace.errors, entry(1, "alpha broke", details="```\ncut off."), hidden)
+    with pytest.warns(AfterwitWarning, match="ERR-20260401-001 stays"):
+        promote(space, workspace)
+    assert hidden in text_of(workspace.errors)
+    workspace.errors.write_text(text_of(workspace.errors).replace("cut off.", "cut off.\n```"))
+    assert promote(space, workspace).pending == 1
+    assert [one.summary for one in entries_in(workspace.learnings)] == [
+        "alpha broke",
+        "beta exploded",
+    ]
+    assert entries_in(workspace.errors) == []
+
+
+def test_a_heading_in_a_closed_fence_does_not_hold_up_the_reset(space, workspace):
+    append(workspace.errors, entry(1, "a", details=f"```\n{entry(9, 'forged')}```"))
+    assert (promote(space, workspace).errors_archived, entries_in(workspace.errors)) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "merged"),
+    [
+        ("copy from staging to production failed", "copy from production to staging failed", 0),
+        ("copy from staging to production failed", "failed to copy from production to staging", 0),
+        ("billing cannot reach search", "search cannot reach billing", 0),
+        ("copy from staging to production failed", "failed to copy to production from staging", 1),
+    ],
+)
+def test_the_other_way_round_is_another_error(space, workspace, one, other, merged):
+    append(workspace.errors, entry(1, one), entry(2, other))
+    assert promote(space, workspace).merged == merged

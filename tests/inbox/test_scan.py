@@ -190,3 +190,16 @@ def test_context_that_begins_inside_a_private_key(new_workspace, log):
     append(log, *key, "-----END PRIVATE KEY-----\nERROR bad key\n")
     assert scan(workspace, log).added
     assert "Qk1x" not in text_of(workspace.errors)
+
+
+@pytest.mark.parametrize("value", [[], [[]], None, "x"])
+@pytest.mark.parametrize("name", ["version", "marks", "read"])
+def test_a_damaged_record_is_built_again(workspace, log, name, value):
+    append(log, "ERROR stuck\n")
+    scan(workspace, log)
+    state = workspace.state("scan")
+    state["files"]["old.log"] = state["files"][str(log)] | {name: value}
+    workspace.save_state("scan", state)
+    append(log, "ERROR jammed\n")
+    scan(workspace, log)
+    assert summaries(workspace) == ["stuck", "jammed"]

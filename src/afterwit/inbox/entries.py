@@ -1,10 +1,11 @@
 """Reads the entries of ERRORS.md and LEARNINGS.md, in the many forms that agents give them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from afterwit.inbox.files import lines_of, newline_of, readable
@@ -129,6 +130,19 @@ class Entry:
         except (ValueError, OverflowError, OSError):
             return None
 
+    @property
+    def hides_an_entry(self) -> bool:
+        """A fence that was left open seems to run on into a pending entry. Log text can look the
+        same, so that entry is neither read nor archived."""
+        lines = lines_of(self.raw)
+        return any(
+            any(entry.is_pending for entry in parse("".join(lines[at:]))[:1])
+            for at in range(1, len(lines))
+            if _names_an_entry(lines[at])
+            if _RULE.match("".join(lines[:at]).rstrip().rpartition("\n")[2])
+            or not _ends_in_a_fence(lines[at:])
+        )
+
     def field(self, name: str) -> str:
         return next((field.value for field in self.fields if field.name == name), "")
 
@@ -185,11 +199,39 @@ def _end_of_block(lines: list[str], at: int, unclosed: set[str]) -> int | None:
     for last in () if opening in unclosed else range(first, len(lines)):
         line = lines[last]
         if (found := closing.search(line)) and (last == at or not line.startswith("    ")):
+            if fence and _was_left_open(lines, at, last):
+                return None
             if fence and found.end() < len(line):  # a heading is glued to the closing fence
                 lines[last : last + 1] = line[: found.end()], line[found.end() :]
             return last
     unclosed.add(opening)
     return None
+
+
+def _was_left_open(lines: list[str], at: int, last: int) -> bool:
+    """Whether `last` opens a later entry's fence. Never so in a file whose fences all close."""
+    if not any(map(_names_an_entry, lines[at:last])):
+        return False
+    rest = lines[last + 1 :]
+    of_that_entry = takewhile(lambda line: not _names_an_entry(line), rest)
+    return _ends_in_a_fence(of_that_entry) and _ends_in_a_fence(rest)
+
+
+def _ends_in_a_fence(lines: Iterable[str]) -> bool:
+    opening = ""
+    for line in lines:
+        if not (fence := _FENCE.match(line)):
+            continue
+        if not opening:
+            opening = fence[1] or fence[2]
+        elif line.strip().startswith(opening) and not line.strip().strip(opening[0]):
+            opening = ""
+    return bool(opening)
+
+
+def _names_an_entry(text: str) -> bool:
+    level, title = _heading(_Line(0, text, True))
+    return level in {2, 3} and bool(_TITLE.match(title) or _DATED.match(title))
 
 
 def _heading(line: _Line) -> tuple[int, str]:
@@ -199,7 +241,7 @@ def _heading(line: _Line) -> tuple[int, str]:
 
 def _starts_a_part(line: _Line) -> bool:
     level, title = _heading(line)
-    return level == 2 or (level == 3 and bool(_TITLE.match(title)))
+    return level in {1, 2} or (level == 3 and bool(_TITLE.match(title)))
 
 
 def _section_name(title: str) -> str:
@@ -208,9 +250,9 @@ def _section_name(title: str) -> str:
 
 
 def _entry(lines: list[_Line]) -> Entry | None:
-    title = _heading(lines[0])[1]
+    level, title = _heading(lines[0])
     named = _TITLE.match(title)
-    if (named and "YYYY" in named[1]) or not (named or _DATED.match(title)):
+    if level == 1 or (named and "YYYY" in named[1]) or not (named or _DATED.match(title)):
         return None
     lines = lines[: _length(lines)]
     fields: list[Field] = []

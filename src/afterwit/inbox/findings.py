@@ -36,21 +36,39 @@ _VOLATILE = re.compile(
     r"|\d+(?:[.,:]\d+)*(?: ?(?:ms|s|[kmg]i?b)\b)?",
     re.ASCII,
 )
+_CREDENTIAL = r"(?:credential|secret|token|password|(?<!public )key)s?"
+_SURE_CREDENTIAL = (
+    r"(?:credential|secret|password|(?:api|access|auth|private|ssh|aws|github|bearer|session)"
+    r"[ _-](?:key|token))s?"
+)
+# "Token stream" and "data loss prevention" name other things.
+_NOUN_ENDS = r"(?=\s*(?:$|[^\w\s-]|-\s|(?:in|into|to|on|at|via|from|by|and|after|during|when)\b))"
+_INCIDENT = rf"(?:data[ -]loss|{_CREDENTIAL} (?:leak(?:age)?|exposure))"
 _CRITICAL = re.compile(
-    r"data[ -]loss|lost (?:\w+ ){0,3}(?:data|records|rows|commits)\b"
+    r"(?:^\W*|[:;,.\]] |\b(?:caus(?:ed|ing)|result(?:ed|ing) in|led to|suffered|had|detected"
+    rf"|found|failed with) )(?:(?:an?|some|possible|partial|permanent|silent) ){{0,2}}"
+    rf"{_INCIDENT}{_NOUN_ENDS}"
+    rf"|{_INCIDENT} (?:was |has )?(?:occurred|happened|detected|confirmed|found)"
+    r"|\blost (?:\w+ ){0,3}(?:data|records|rows|commits)\b"
     r"|\b(?:data|records|rows|files|commits) (?:\w+ ){0,2}(?:lost|wiped|destroyed)"
     r"|(?:accidentally|irreversibly|mistakenly) (?:deleted|dropped|overw|removed|wiped)"
-    r"|(?:deleted|dropped|wiped) (?:the )?(?:production|prod|entire) "
-    r"|(?:leak|expos)\w* (?:\S+ ){0,3}(?:credential|secret|token|password|key)s?\b"
-    r"|(?:credential|secret|token|password|key)s? (?:\S+ ){0,3}(?:leak|exposed)"
-    r"|数据.{0,4}丢失|丢失.{0,4}数据|误删|(?:密钥|密码|凭[证据]|令牌|token|key).{0,6}泄[露漏]"
-    r"|泄[露漏].{0,6}(?:密钥|密码|凭[证据]|令牌|token|key)",
+    r"|(?:deleted|dropped|wiped) (?:the )?(?:production|prod|entire) (?:\w+ )?"
+    r"(?:data\w*|db|table|bucket|volume|disk|cluster|server|repo\w*|directory|folder|backup)s?\b"
+    rf"|\bleak(?:ed|s|ing) (?:\S+ ){{0,3}}\w*{_CREDENTIAL}(?:{_NOUN_ENDS}| \S*\d| \w+ly\b)"
+    rf"|\bexposed (?:\S+ ){{0,3}}\w*{_SURE_CREDENTIAL}{_NOUN_ENDS}"
+    rf"|{_CREDENTIAL} (?:\S+ ){{0,3}}leak(?:ed|ing)\b"
+    rf"|{_SURE_CREDENTIAL} (?:is |are )?exposed\b|{_CREDENTIAL} exposed in\b"
+    rf"|{_CREDENTIAL} (?:\S+ )?(?:was|were|got|been) (?:\w+ly )?exposed\b"
+    r"|(?:数据.{0,4}丢失|丢失.{0,4}数据|误删|(?:密钥|密码|凭[证据]|令牌|token|key).{0,6}泄[露漏]"
+    r"|泄[露漏].{0,6}(?:密钥|密码|凭[证据]|令牌|token|key))(?!的?(?:预防|防护|风险|策略|方案|演练))",
     re.IGNORECASE,
 )
 _AVERTED = re.compile(
-    r"\b(?:no|not|without|avoid|prevent|never)\b[^.,;:]{0,25}$|(?:没有|未|无|避免|防止).{0,4}$",
+    r"\b(?:no|not|without|avoid|prevent|never|if|whether|could|would|might)\b[^.,;:]{0,25}$"
+    r"|(?:没有|未|无|避免|防止|预防|讨论|如果).{0,4}$",
     re.IGNORECASE,
 )
+_DID_NOT_HAPPEN = re.compile(r"\b(?:no|not|never|be)\b|没有|未|可能", re.IGNORECASE)
 _TIME_OUT = re.compile(r"timed[ -]?out|time[ -]?out|deadline exceeded|超时", re.IGNORECASE)
 _AREAS = {
     "github": r"github|\bgit\b|\bgh ",
@@ -107,6 +125,6 @@ def canonical_key(message: str) -> str:
 def is_critical(text: str) -> bool:
     return any(
         not _AVERTED.search(text[max(found.start() - 40, 0) : found.start()])
-        and not re.search(r"\b(?:no|not|never)\b|没有|未", found[0], re.IGNORECASE)
+        and not _DID_NOT_HAPPEN.search(found[0])
         for found in _CRITICAL.finditer(text)
     )

@@ -17,6 +17,8 @@ _SAME_ERROR_COSINE = 0.8
 _SAME_ADVICE_COSINE = 0.7
 _SAME_WORDS = 0.8
 _NAME = re.compile(r"\w+(?:[-./_:]\w+)+|\w*\d\w*|\b\w+[a-z][A-Z]\w*", re.ASCII)
+_SOURCE = re.compile(r"\bfrom (?:the )?([\w./-]*\w)|从 ?([\w./-]+|\S\S)", re.ASCII)
+_TARGET = re.compile(r"\b(?:in)?to (?:the )?([\w./-]*\w)|[到至] ?([\w./-]+|\S\S)", re.ASCII)
 _FILLERS = frozenset(
     terms(
         "a an the is was were be been it its of to in on at for with while when during because as "
@@ -55,9 +57,11 @@ class Likeness:
         if _differ_in_one_word(first, second):
             return False
         # A shared name, such as a command's, already says much.
-        if _overlap(first, second) >= (0.65 if names else _SAME_WORDS):
-            return True
-        return (self._cosine(first, second) or 0) >= _SAME_ERROR_COSINE
+        is_alike = (
+            _overlap(first, second) >= (0.65 if names else _SAME_WORDS)
+            or (self._cosine(first, second) or 0) >= _SAME_ERROR_COSINE
+        )
+        return is_alike and not _is_the_other_way_round(first, second)
 
     def same_advice(self, one: str, other: str) -> bool:
         """For two rules about one error."""
@@ -86,6 +90,25 @@ def telling_words(text: str) -> frozenset[str]:
 def _overlap(one: str, other: str) -> float:
     first, second = telling_words(one), telling_words(other)
     return len(first & second) / max(len(first | second), 1)
+
+
+def _is_the_other_way_round(one: str, other: str) -> bool:
+    """A rewording may move words about, but no two of them trade their roles."""
+    (source, target), (other_source, other_target) = _ends(one), _ends(other)
+    if (source - target) & other_target and (target - source) & other_source:
+        return True
+    shared = set(terms(one)) & set(terms(other))
+    first, second = ([word for word in terms(text) if word in shared] for text in (one, other))
+    moved = [at for at, pair in enumerate(zip(first, second, strict=False)) if pair[0] != pair[1]]
+    if len(first) != len(second) or len(moved) != 2 or moved[1] - moved[0] == 1:
+        return False
+    return _FILLERS.isdisjoint(first[at] for at in moved)
+
+
+@lru_cache(maxsize=8192)
+def _ends(text: str) -> tuple[frozenset[str], ...]:
+    """Where from, and where to."""
+    return tuple(frozenset(map("".join, end.findall(text.lower()))) for end in (_SOURCE, _TARGET))
 
 
 def _differ_in_one_word(one: str, other: str) -> bool:

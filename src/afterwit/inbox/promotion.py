@@ -5,11 +5,13 @@ Every step can be repeated, and the inbox changes last. So a killed run is mende
 
 import re
 import time
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+from afterwit.errors import AfterwitWarning
 from afterwit.inbox import files, intake, layout, learnings, schedule
 from afterwit.inbox.entries import Entry, parse, without
 from afterwit.inbox.files import TextFile
@@ -134,8 +136,19 @@ class _Promotion:
         as_read = {entry.raw.strip() for entry in processed}
 
         def change(text: str) -> str:
+            for entry in reversed(parse(text)):
+                if entry.raw.strip() in as_read and entry.hides_an_entry:
+                    text = text[: entry.start] + self._resolved(entry) + text[entry.end :]
             entries = parse(text)
             done = [one for one in entries if one.is_finished or one.raw.strip() in as_read]
+            for entry in [one for one in done if one.hides_an_entry]:
+                done.remove(entry)
+                warnings.warn(
+                    f"{entry.id} stays in the inbox: a pending entry is hidden in one of its "
+                    "code fences. Close that fence, or indent the hidden text.",
+                    AfterwitWarning,
+                    stacklevel=2,
+                )
             texts = [_without_secrets(self._resolved(entry)) for entry in done]
             learnings.archive(workspace, "ERRORS", self._month, texts, _apart_from_the_time)
             report.errors_archived, report.errors_kept = len(done), len(entries) - len(done)

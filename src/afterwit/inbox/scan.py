@@ -88,8 +88,20 @@ def _records(state: dict[str, Any]) -> dict[str, dict[str, Any]]:
     return {
         name: record
         for name, record in (records.items() if isinstance(records, dict) else ())
-        if isinstance(record, dict) and record.keys() >= {"version", "complete", "marks", "read"}
+        if _is_sound(record)
     }
+
+
+def _is_sound(record: object) -> bool:
+    match record:
+        case {
+            "version": [int(), int(), int(), int()],
+            "complete": bool(),
+            "marks": list(marks),
+            "read": int() | float(),
+        }:
+            return all(isinstance(mark, str) for mark in marks)
+    return False
 
 
 def _changed(

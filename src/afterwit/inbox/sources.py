@@ -24,11 +24,19 @@ _TIME = (
 _LEADING_TIME = re.compile(rf"(?:time=|ts=)?[\[(\"*]*{_TIME}[\])\"*]*[\s:|,—-]*")
 _FULL_TIME = re.compile(r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d")
 _NAMES = "TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR|FATAL|CRITICAL|SEVERE"
-_LEVEL = re.compile(
-    rf"(?:\[[^\]]{{1,60}}\] ?|[\w.]{{1,60}} [-|] ){{0,3}}?"
+_FIELD = r"\[[^\]]{1,60}\] ?|[\w./:-]{1,60}(?:\[\d+\])? +[-|] +|\w{1,30}\.(?=[A-Z]+:)"
+# A logger, a pid or syslog's host and tag. With no time before them, these would be prose.
+_BARE_FIELD = (
+    r"(?!\S*(?i:error|exception|fatal|panic|failed):? )"
+    r"(?:(?:[\w.-]{1,60} )?[\w./-]{1,60}(?:\[\d+\])?: +|\d+ +"
+    r"|[\w./-]{1,60}(?:\[\d+\])? +(?=[A-Z\[\d]))"
+)
+_NAMED = (
     rf"(?:\[ ?(?i:({_NAMES})) *\]|level=(?i:({_NAMES}))\b|({_NAMES})\b"
     r"|(?i:(debug|info|warn|warning))(?=:))[\s:|-]*"
 )
+_LEVEL = re.compile(rf"(?:{_FIELD}){{0,3}}?{_NAMED}")
+_LEVEL_AFTER_TIME = re.compile(rf"(?:{_FIELD}|{_BARE_FIELD}){{0,4}}?{_NAMED}")
 _BULLET = re.compile(r"(?:[-*+>]|\d{1,3}\.) +(?:\[[ x]\] )?")
 _LEVELS = {"warn": "warning", "warning": "warning"} | dict.fromkeys(
     ("error", "err", "fatal", "critical", "severe"), "error"
@@ -113,7 +121,8 @@ def _split(text: str) -> tuple[str, str | None]:
     text = text[:_LINE_CHARACTERS]
     time = _LEADING_TIME.match(text)
     text = text[time.end() if time else 0 :]
-    if (level := _LEVEL.match(text)) is None:
+    is_stamped = time and time[0].count(":") > 1
+    if (level := (_LEVEL_AFTER_TIME if is_stamped else _LEVEL).match(text)) is None:
         return text, None
     return text[level.end() :], _LEVELS.get(level[level.lastindex or 0].lower(), "info")
 

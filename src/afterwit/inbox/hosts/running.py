@@ -87,13 +87,13 @@ def on_claude_event(data: bytes, choices: Choices) -> str:
 
 
 def _brief(session: claude_code.Session, event: dict[str, Any], choices: Choices) -> str:
-    from afterwit.inbox.corrections import spoken_correction
+    from afterwit.inbox.corrections import lasting_correction
     from afterwit.learning.tags import without_guidance
 
     workspace, correction = session.workspace, None
     prompt = without_guidance(claude_code.storable(event.get("prompt")))
     # The inbox comes first: it keeps the correction even if the store is down.
-    if said := spoken_correction(prompt):
+    if said := lasting_correction(prompt):
         with faults.logged(claude_code.HOOK):
             correction = session.capture(Finding("user_correction", said, "", claude_code.HOOK))
 
