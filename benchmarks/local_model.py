@@ -3,12 +3,14 @@
 import argparse
 import json
 import math
+from functools import cache
 from statistics import fmean, stdev
 from tempfile import TemporaryDirectory
 
-from afterwit import Learner
+from afterwit import Learner, Settings
 from afterwit.learning.learner import space_of
 from afterwit.learning.practice import Practice, Task, read_tasks
+from afterwit.models.catalogue import Catalogue
 from benchmarks import intents
 from benchmarks.common import DATA, machine, table
 
@@ -27,6 +29,13 @@ def practise(learner, pairs, **options):
     for _ in session.steps():
         pass
     return session.results
+
+
+@cache
+def answer(messages):
+    """A prompt that two arms share is asked once, so that they differ only where prompts do."""
+    model = Catalogue(Settings()).chat("local")
+    return model.complete(json.loads(messages), max_tokens=24, temperature=0).text
 
 
 def no_learning(labels, pairs):
@@ -51,7 +60,10 @@ def arm(name, data, corrections, tasks):
         with Learner(f"{folder}/store.db", model="none", **options) as learner:
             learner.set_prompt(PROMPT)
             wrong = practise(learner, given).right.count(False)
-        model = "none" if name == "vote, no model" else "local"
+        model = (
+            "none" if name == "vote, no model" else lambda messages: answer(json.dumps(messages))
+        )
+        settings["curator_model"] = "local" if name == "everything" else "none"
         with Learner(f"{folder}/store.db", model=model, **options) as learner:
             learner.learn()
             right = practise(learner, measured).right

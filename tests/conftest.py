@@ -57,6 +57,14 @@ def clean_machine(request, monkeypatch, tmp_path):
         monkeypatch.setenv("AFTERWIT_EMBEDDER", "none")
 
 
+def pytest_configure(config):
+    """Each worker gets cores of its own: llama.cpp crawls when its threads wait for a busy one."""
+    if hasattr(config, "workerinput") and hasattr(os, "sched_setaffinity"):
+        cores, workers = sorted(os.sched_getaffinity(0)), config.workerinput["workercount"]
+        number = int(config.workerinput["workerid"].removeprefix("gw"))
+        os.sched_setaffinity(0, cores[number::workers] or cores)
+
+
 def pytest_generate_tests(metafunc):
     if "store" in metafunc.fixturenames and postgres.programs():
         on_postgres = pytest.param("postgres", marks=pytest.mark.postgres)

@@ -69,7 +69,7 @@ def test_an_expected_answer_is_not_seen_before_its_task_is_answered(afterwit, mo
 def test_reuse_spares_the_model(afterwit, tasks, mock):
     flags = ("--reuse", "0.8", "--no-baseline", "--json")
     result = json.loads(afterwit("practice", tasks, *flags).stdout)
-    assert result["reused"] > 0.2 and result["reuse_precision"] == 1
+    assert result["reused"] > 0 and result["reuse_precision"] == 1
     assert result["calls_by_purpose"]["answering"] == round(40 * (1 - result["reused"]))
 
 

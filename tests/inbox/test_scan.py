@@ -203,3 +203,9 @@ def test_a_damaged_record_is_built_again(workspace, log, name, value):
     append(log, "ERROR jammed\n")
     scan(workspace, log)
     assert summaries(workspace) == ["stuck", "jammed"]
+
+
+def test_without_openclaw_the_working_folder_is_the_workspace(afterwit, tmp_path):
+    assert "is not a folder" in afterwit("inbox", "scan").stderr
+    (tmp_path / ".learnings").mkdir()
+    assert afterwit("inbox", "scan").returncode == 0

@@ -231,3 +231,9 @@ def test_facts_are_extracted_only_when_asked(open_learner):
     assert learner.facts()[0].last_used_at is not None
     learner.forget(episode=fact.episode_id)
     assert learner.facts() == []
+
+
+def test_a_doubtful_lesson_is_tried_only_on_tasks_like_its_own(open_learner):
+    learner = curated(open_learner, adds(ASK, confidence=0.3), trials=False)
+    assert ASK in learner.recall("Where is parcel 7?").context
+    assert learner.recall("Write a poem").lessons == []

@@ -89,6 +89,8 @@ def search(
         return
     if found.keyword_only:
         say("Search is keyword-only.")
+    if found.notice:
+        say(found.notice)
     for number, passage in enumerate(found.passages, 1):
         _show_passage(number, passage, whole=True)
     if not found.passages:

@@ -14,6 +14,7 @@ from afterwit.learning.grades import read_feedback
 from afterwit.learning.lessons import TYPES, text_key
 from afterwit.learning.likeness import keeps_to
 from afterwit.learning.rule_files import Rule, parse_rule
+from afterwit.learning.selection import DOUBTFUL
 from afterwit.learning.tags import without_guidance
 from afterwit.models.chat import ChatModel, Message, Reply
 from afterwit.models.replies import finished_text, read_reply
@@ -192,7 +193,7 @@ def _consult_tiny(model: ChatModel, episodes: Sequence[AnyRow]) -> Advice:
     is_copy = any(text == message["content"] for message in _AS_ONE_LINE)
     if is_copy or "\n" in text or not is_grounded or not _is_sound(text, [episode]):
         return Advice([])
-    return Advice([Operation(text, "GENERAL_LEARNING", 0.3, [episode.id])])
+    return Advice([Operation(text, "GENERAL_LEARNING", DOUBTFUL, [episode.id])])
 
 
 def _said(episode: AnyRow) -> str:

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 _SHARPNESS = 15.0
 # A neighbour at this similarity that votes for nothing, so that far neighbours are never sure.
 _DOUBT = 0.5
-# Many sure guesses must not carry a wild one over the bar.
-_LEAST_CONFIDENCE = 0.5
+# Many sure guesses must not carry wild ones over the bar.
+_LEAST_PRECISION_AT_THE_BAR = 0.6
 _HISTORY = 1000
 _REFRESH_USES = 10
 _DRIFT_WINDOWS = (10, 30, 100)
@@ -100,7 +100,8 @@ def _bar(audits: Sequence[Sequence[float]], precision: float) -> float:
     met &= np.diff(confidence[order], append=-1) < 0
     if not met.any():
         return math.inf
-    bar = max(float(confidence[order][np.flatnonzero(met)[-1]]), _LEAST_CONFIDENCE)
+    worth = np.where(met, (right[order] - _LEAST_PRECISION_AT_THE_BAR).cumsum(), -np.inf)
+    bar = float(confidence[order][worth.argmax()])
     return math.inf if _has_drifted(right[confidence >= bar], precision) else bar
 
 

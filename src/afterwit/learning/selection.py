@@ -17,6 +17,9 @@ _RELEVANT = 15
 _PLACES_FOR_THE_LEAST_TRIED = 2
 _CONFIDENCE_WEIGHT = 0.3
 _PROVEN_BONUS = 0.3
+DOUBTFUL = 0.3
+"""An unproven lesson with no more confidence gets no free place: elsewhere it only distracts."""
+_CLOSE = 0.55
 
 
 def pinned_lessons(
@@ -49,7 +52,7 @@ def unpinned_lessons(
         for status in ("proven", "trial")
         for row in space.lessons.most_confident(status, kind, scope, places + 1)
     }
-    if len(pool) <= places:
+    if len(pool) <= places and not any(map(_is_doubtful, pool.values())):
         return list(pool.values())
     where = Where((None, kind), (None, scope), ("trial", "proven"))
     similarity = dict(space.index.search(COLLECTION, query, where, _RELEVANT, state))
@@ -60,10 +63,21 @@ def unpinned_lessons(
         merit = _CONFIDENCE_WEIGHT * row.confidence + _PROVEN_BONUS * (row.status == "proven")
         return float(similarity.get(row.id, 0.0) + merit)
 
-    usable = [row for row in pool.values() if row.status in {"trial", "proven"}]
+    usable = [
+        row
+        for row in pool.values()
+        if row.status in {"trial", "proven"}
+        if not _is_doubtful(row) or similarity.get(row.id, 0.0) >= _CLOSE
+    ]
     ranked = sorted((row for row in usable if row.kind in {None, kind}), key=rank, reverse=True)
     by_rank = max(places - _PLACES_FOR_THE_LEAST_TRIED, 1)
     rest = sorted(
         ranked[by_rank:], key=lambda row: (row.status != "trial", row.id not in drawn, row.uses)
     )
     return ranked[:by_rank] + rest
+
+
+def _is_doubtful(lesson: AnyRow) -> bool:
+    return bool(
+        lesson.status == "trial" and lesson.author != "person" and lesson.confidence <= DOUBTFUL
+    )

@@ -151,11 +151,20 @@ class Books:
     def _held(self, book: str) -> _Held:
         if (place := self.shelf.find(book)) and (held := self._behind(place)):
             return held
-        named = [one for one in self._all() if normalise(one.row.title) == normalise(str(book))]
+        wanted, titled = (
+            normalise(str(book)),
+            [(normalise(one.row.title), one) for one in self._all()],
+        )
+        named = [one for title, one in titled if title == wanted]
+        named = named or [one for title, one in titled if len(wanted) > 2 and wanted in title]
         if len(named) > 1:
-            raise InputError(f"Several books are called {named[0].row.title}. Give the id of one.")
+            raise InputError(
+                f"Several books are called {clip(str(book), 60)!r}. Give the id of one."
+            )
         if not named:
-            raise NotFoundError(f"There is no book {clip(str(book), 60)!r} on this shelf.")
+            raise NotFoundError(
+                f"There is no book {clip(str(book), 60)!r} on this shelf. Give an id, or a part of a title."
+            )
         return named[0]
 
     def _behind(self, place: AnyRow) -> _Held | None:

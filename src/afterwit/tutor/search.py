@@ -43,7 +43,7 @@ class Found:
     keyword_only: bool
     """No vectors took part: there is no embedder, or it cannot read this language."""
     notice: str | None
-    """What is wrong with the embedder, if anything."""
+    """What is wrong with the embedder, or that a quoted phrase is not in the book."""
     match: float
     """How well the best passage matches. Under 1, the book probably does not cover the query."""
 
@@ -65,7 +65,9 @@ def search(book: OpenBook, text: str, limit: int = 5, chapter: str | int | None 
     keyword_only = all(one.cosine is None for one in found) or query.trust < 0.5
     if not found:
         keyword_only = query.vector is None or query.trust < 0.5
-    return Found(chosen, keyword_only, query.notice, max(_match(found, query), float(bool(exact))))
+    no_phrase = "No passage has that phrase. These are the nearest."
+    notice = query.notice or (no_phrase if chosen and not exact and _is_quoted(text) else None)
+    return Found(chosen, keyword_only, notice, max(_match(found, query), float(bool(exact))))
 
 
 def _with_phrase(
@@ -93,6 +95,10 @@ def _with_phrase(
         scanned = book.passages.like(pattern, chapter_id, 10 * _CANDIDATES)
         exact = _holding(phrase, scanned)
     return [str(one.position) for one in exact]
+
+
+def _is_quoted(text: str) -> bool:
+    return bool(_QUOTED.fullmatch(text.strip())) and len(words(text)) > 1
 
 
 def _holding(phrase: str, passages: Sequence[Passage]) -> list[Passage]:

@@ -24,11 +24,15 @@ def default_workspace() -> Path:
     if named := _variable("OPENCLAW_WORKSPACE"):
         return named
     agents = _settings().get("agents")
-    return (
+    theirs = (
         _path(config.dig(agents, "entries", "main", "workspace"))
         or _path(config.dig(agents, "defaults", "workspace"))
         or _variable("OPENCLAW_WORKSPACE_DIR")
         or state_folder() / "workspace"
+    )
+    # Without OpenClaw, it is the project in which another host's hook has started an inbox.
+    return (
+        Path.cwd() if not theirs.expanduser().is_dir() and Path(".learnings").is_dir() else theirs
     )
 
 

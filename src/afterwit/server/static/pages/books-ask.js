@@ -146,7 +146,7 @@ function sourcesOf(book, { sources, status, keyword_only }) {
   const rest = sources.filter((one) => !shown.includes(one));
   const row = ({ number, passage, chapter }) =>
     passage
-      ? passageButton(book, passage, number)
+      ? passageButton(book, passage, number, { whole: !cited.length && status !== "not_covered" && number === shown[0].number })
       : h(".books-source", h("span.cite.books-gone", String(number)), h("span.grow", h("span.books-place.truncate", chapter), t("The book no longer has this passage: it was indexed anew.")));
   const heading = cited.length ? t("Cited passages") : status === "not_covered" ? t("Nearest passages") : t("Best passages");
   return h(

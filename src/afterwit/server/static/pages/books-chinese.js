@@ -10,6 +10,7 @@ addChinese({
   "Uploading {name}…": "正在上传 {name}…",
   "{name} is over the limit of {size} MB. Split it.": "{name} 超过了 {size} MB 的上限，请拆分后再上传。",
   "Search is keyword-only: this server has no embedder.": "此服务器没有嵌入模型，仅使用关键词检索。",
+  "No passage has that phrase. These are the nearest.": "没有段落包含这个短语，以下是最接近的段落。",
   "keyword-only": "仅关键词检索",
   "No outside service receives your books.": "书中内容不会发送给任何外部服务。",
   "The passages for each answer and self-test are sent to {host}.": "每次回答和自测所用的段落会发送给 {host}。",

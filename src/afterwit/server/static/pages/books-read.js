@@ -53,12 +53,12 @@ export async function openPassage(book, id) {
   marked.scrollIntoView({ block: marked.offsetHeight > 0.8 * innerHeight ? "start" : "center" });
 }
 
-export function passageButton(book, passage, number) {
+export function passageButton(book, passage, number, { whole = false } = {}) {
   return h(
     "button.books-source",
     { type: "button", onclick: (event) => attempt(() => openPassage(book, passage.id), event.currentTarget) },
     number && h("span.cite", String(number)),
-    h("span.grow", h("span.books-place.truncate", placeOf(passage)), h("span.clamp", excerptOf(passage))),
+    h("span.grow", h("span.books-place.truncate", placeOf(passage)), h(whole ? "span" : "span.clamp", excerptOf(passage))),
   );
 }
 
