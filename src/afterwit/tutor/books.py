@@ -163,7 +163,7 @@ class Books:
             )
         if not named:
             raise NotFoundError(
-                f"There is no book {clip(str(book), 60)!r} on this shelf. Give an id, or a part of a title."
+                f"There is no book {clip(str(book), 60)!r} on this shelf. See its list."
             )
         return named[0]
 
