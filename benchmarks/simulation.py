@@ -17,13 +17,13 @@ from benchmarks.common import table
 
 KINDS = {f"kind{number}": 0.35 + 0.4 * number / 7 for number in range(8)}
 MEASURED = 1000
-LEARN_EVERY = 80
 
 
 @dataclass(frozen=True)
 class World:
     tasks: int = 4000
     seeds: int = 5
+    learn_every: int = 80
     effect: float = 0.2
     wrong: float = 0
     graded: float = 1
@@ -35,9 +35,9 @@ class World:
 WORLDS = {
     "design": World(seeds=20),
     "10% wrong grades": World(8000, wrong=0.1),
-    "30% graded": World(16_000, graded=0.3),
-    "effects of 0.1": World(20_000, effect=0.1),
-    "only failures graded": World(8000, only_failures=True),
+    "30% graded": World(16_000, learn_every=500, graded=0.3),
+    "effects of 0.1": World(20_000, learn_every=500, effect=0.1),
+    "only failures graded": World(8000, learn_every=500, only_failures=True),
 }
 NULL_WORLDS = {
     "no effects": World(effect=0),
@@ -90,7 +90,7 @@ def simulate(world, seed):
                 learner.record(episode, score=score, source="check")
             while waiting and waiting[0][0] <= step:
                 learner.record(waiting.popleft()[1], score=0, source="check")
-            if step % LEARN_EVERY == LEARN_EVERY - 1:
+            if (step + 1) % world.learn_every == 0:
                 learner.learn()
         ever = {(change.items[0], change.action) for change in learner.changes()}
         fates = [

@@ -47,6 +47,8 @@ def is_ours(name: str | None, type_: str, _parents: object) -> bool:
 def alembic_config(connection: Connection) -> "Config":
     from alembic.config import Config
 
+    if not connection.in_transaction():
+        connection.begin()  # or Alembic would commit the transaction that we hold
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
     return config

@@ -21,6 +21,13 @@ export function redraw() {
   dispatchEvent(new HashChangeEvent("hashchange"));
 }
 
+/** For news from the server: a redraw would close what the user has open. */
+export function redrawWhenIdle(signal) {
+  if (signal.aborted) return;
+  if (document.querySelector("dialog[open], :popover-open")) setTimeout(redrawWhenIdle, 300, signal);
+  else redraw();
+}
+
 export function setTitle(title) {
   document.title = `${title} · Afterwit`;
 }

@@ -4,7 +4,7 @@ import { api, session } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { language, t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
-import { navigate, redraw, setTitle } from "../lib/router.js";
+import { navigate, redraw, redrawWhenIdle, setTitle } from "../lib/router.js";
 import { badge, confirm, empty, iconButton, select, tabs } from "../lib/ui.js";
 import { drawAsk } from "./books-ask.js";
 import { drawCards } from "./books-cards.js";
@@ -52,7 +52,7 @@ export default async function (view, { params: [id, tab = "ask", item], query, s
   const links = Object.entries(labels).map(([name, label]) => [bookHref(book, name), label]);
   const back = h("a.button.ghost.square", { href: "#/books", "aria-label": t("All books"), title: t("All books") }, icon("back"));
   const top = h(".books-top", back, h("h1.truncate", book.title), fill(status, statusOf(book)), bookMenu(book, setup));
-  watch(book, signal, (now) => (book.status === "reading" && now.status !== "reading" ? redraw() : fill(status, statusOf(now))));
+  watch(book, signal, (now) => (book.status === "reading" && now.status !== "reading" ? redrawWhenIdle(signal) : fill(status, statusOf(now))));
   fill(aside, switcher(items, book, tab), conversations);
   fill(view, h(".books-frame", h("header.books-header", top, tabs(links, bookHref(book, tab))), body));
   await TABS[tab](body, { book, setup, item, query, signal, progress, countDue, listConversations });
