@@ -10,6 +10,7 @@ import re
 
 from afterwit import Learner
 
+MODEL = os.environ.get("AFTERWIT_MODEL", "local")
 ORDERS = {"acme": {"A17": "ships on Friday"}, "globex": {"G42": "was delivered on Monday"}}
 BALANCES = {"acme": 120, "globex": 0}
 
@@ -31,16 +32,22 @@ class Conversation:
     def __init__(self, learner, customer, name):
         self.learner, self.customer, self.name, self.history = learner, customer, name, []
 
+    def choose_tool(self, message):
+        """A kind of task of its own, so it is learned too."""
+        if MODEL != "local":
+            return self.learner.run(message, kind="tool", scope=self.customer)
+        # The vote of the nearest examples chooses better than the tiny local model does.
+        choice = self.learner.recall(message, kind="tool", scope=self.customer)
+        return self.learner.record(choice, choice.best_guess)
+
     def say(self, message):
-        # Choosing the tool is a kind of task of its own, so it is learned too.
-        choice = self.learner.run(message, kind="tool", scope=self.customer)
+        choice = self.choose_tool(message)
         tool = TOOLS.get(choice.output.strip())
         result = tool(self.customer, message) if tool else "No tool applies."
         reply = self.learner.run(
-            message,
+            f"Our records say: {result}\nAnswer from them: {message}",
             kind="reply",
             scope=self.customer,
-            system=f"You are a shop's support agent. Tell the customer, in one sentence: {result}",
             history=self.history,
             conversation=self.name,
         )
@@ -54,8 +61,9 @@ class Conversation:
 
 
 def main():
-    with Learner(":memory:", model=os.environ.get("AFTERWIT_MODEL", "local")) as learner:
+    with Learner(":memory:", model=MODEL) as learner:
         learner.set_prompt(f"Reply with one tool's name: {' or '.join(TOOLS)}.", kind="tool")
+        learner.set_prompt("You are a shop's support agent. Answer in one sentence.", kind="reply")
         for message in ("Where is order B12?", "Has my parcel left yet?", "Is order C3 late?"):
             learner.add_example(message, "order_status", kind="tool")
         for message in ("How much do I owe?", "What is my balance?"):

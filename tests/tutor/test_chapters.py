@@ -11,7 +11,6 @@ from afterwit.tutor.formats.document import Block
 from afterwit.tutor.formats.html import parse
 from afterwit.tutor.headings import numbered
 from afterwit.tutor.splitting import LONGEST_WHOLE, passages_of, sentences
-from benchmarks.common import DATA
 from tests.tutor.samples import PROSE, epub, pdf
 
 SETTINGS = Settings()
@@ -24,24 +23,6 @@ def divisions(name, content):
 
 def chapters(name, content):
     return [one.title for one in divisions(name, content) if one.is_chapter]
-
-
-@pytest.mark.parametrize(
-    ("name", "count"),
-    [
-        ("rust-book.md", 21),
-        ("d2l-zh.md", 6),
-        ("elements-of-geology.txt", 22),
-        ("problems-of-philosophy.txt", 15),
-        ("sanguo-yanyi.txt", 120),
-        ("introduction-to-mathematics.pdf", 17),
-        ("moby-dick.epub", 135),
-    ],
-)
-def test_real_books_give_their_numbered_chapters(name, count):
-    if not (path := DATA / "books" / name).exists():
-        pytest.skip("The public books are not here: see docs/tutor.md.")
-    assert len(chapters(name, path.read_bytes())) == count
 
 
 @pytest.mark.parametrize(

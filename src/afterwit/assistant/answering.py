@@ -151,7 +151,7 @@ class Attempt:
     def _stream(self, messages: Sequence[Message]) -> str:
         reply = None
         pieces = self._space.chat("chat", self._model).stream(
-            messages, temperature=prompting.temperature(self._model.traits)
+            messages, temperature=prompting.temperature(self._model.traits, self._turn.attempt)
         )
         with closing(pieces):
             for piece in pieces:

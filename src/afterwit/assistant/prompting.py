@@ -41,8 +41,11 @@ def own_prompt(space: "Space") -> str | None:
     return prompt.text if prompt is not None and prompt.kind == KIND else None
 
 
-def temperature(traits: Traits) -> float | None:
-    return tiny.TEMPERATURE if traits.tiny else None
+def temperature(traits: Traits, attempt: int) -> float | None:
+    """A tiny model's likeliest answer is its best; only a retry needs another."""
+    if not traits.tiny:
+        return None
+    return 0 if attempt == 1 else tiny.RETRY_TEMPERATURE
 
 
 def check_length(message: str, traits: Traits) -> None:

@@ -12,7 +12,7 @@ from afterwit.text.tokens import clip, one_line
 # On a CPU it reads about a hundred tokens a second.
 MATERIAL_TOKENS = 600
 HISTORY_TOKENS = 900
-TEMPERATURE = 0.2
+RETRY_TEMPERATURE = 0.5
 
 _REMINDERS = 4
 _PLEASANTRIES = re.compile(

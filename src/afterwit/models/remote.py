@@ -15,6 +15,14 @@ Result = TypeVar("Result")
 _PATH = "/chat/completions"
 # Thinking counts against the length limit, and a limit sized for the answer would leave it empty.
 _THINKING_TOKENS = 3000
+# A tiny model's prose loops. llama.cpp's DRY sampler penalises only long repeats, whereas a
+# penalty on single tokens also steers it away from the names and facts in the question.
+_AGAINST_LOOPS = {
+    "dry_multiplier": 0.8,
+    "dry_allowed_length": 8,
+    "dry_penalty_last_n": 256,
+    "dry_sequence_breakers": ["<|im_start|>"],
+}
 _CUT_OFF = {"length", "model_length", "max_tokens", "content_filter"}
 _BROKEN_OFF = {"error", "insufficient_system_resource"}
 
@@ -59,10 +67,8 @@ class RemoteChat:
             body = self._body(messages, max_tokens, temperature, refused) | {"stream": True}
             if self.endpoint().provider.stream_usage and "stream_options" not in refused:
                 body["stream_options"] = {"include_usage": True}
-            if self.traits.tiny:
-                # Its prose loops otherwise. Not in `complete`: labels and JSON must repeat.
-                body["repeat_penalty"] = 1.1
-            return body
+            # Not in `complete`: labels and JSON must repeat.
+            return body | _AGAINST_LOOPS if self.traits.tiny else body
 
         def begin(body: dict[str, Any]) -> tuple[dict[str, Any], Any]:
             events = self.endpoint().events(_PATH, body)
