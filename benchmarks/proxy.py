@@ -102,7 +102,7 @@ def row(title, direct, proxied, tasks, history=(), stream=False):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--examples", type=int, default=10_000)
-    parser.add_argument("--requests", type=int, default=200)
+    parser.add_argument("--requests", type=int, default=500)
     options = parser.parse_args()
     pairs, asked = (intents.load("banking77", split, 0) for split in ("train", "test"))
     tasks = [text for text, _ in asked[: WARM_UP + options.requests]]

@@ -1,6 +1,8 @@
 import io
 import json
 
+from afterwit.text.redaction import MASK, redact
+
 
 def test_accounts_from_adding_to_deleting(afterwit, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("first password\nsecond password\nshort\n"))
@@ -20,6 +22,7 @@ def test_accounts_from_adding_to_deleting(afterwit, monkeypatch):
 def test_tokens_need_no_account(afterwit):
     secret = afterwit("account", "token", "--space", "agent").stdout
     assert secret.startswith("aw_")
+    assert redact(f"Use {secret} here.") == f"Use {MASK} here."
     assert secret.count("\n") == 1
     (token,) = json.loads(afterwit("account", "tokens", "--json").stdout)
     assert token["space"] == "agent"

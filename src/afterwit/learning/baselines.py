@@ -1,5 +1,6 @@
 """Predicts a score before the coin is tossed. The better it does, the sooner a trial ends."""
 
+from collections import Counter
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,13 +24,17 @@ class Baselines:
         self._space = space
         self._history: dict[str, tuple[Numbers, Numbers]] = {}
         self._uses_left: dict[str, int] = {}
+        self._looks_in_vain: Counter[str] = Counter()
 
     def predict(self, kind: str, nearest: float) -> float:
         if self._uses_left.get(kind, 0) <= 0:
             recent = self._space.episodes.recent_scores(kind, _HISTORY)
             table = np.array([(row.nearest, row.score) for row in recent]).reshape(-1, 2)
             self._history[kind] = table[:, 0], table[:, 1]
-            self._uses_left[kind] = min(len(recent) // 2 + 3, _REFRESH_USES)
+            # A short history is soon outdated; a kind that nobody grades is looked at ever less.
+            self._looks_in_vain[kind] += not recent
+            wait = len(recent) // 2 + 3 if recent else self._looks_in_vain[kind] + 2
+            self._uses_left[kind] = min(wait, _REFRESH_USES)
         self._uses_left[kind] -= 1
         familiarity, scores = self._history[kind]
         mean = (scores.sum() + 1) / (len(scores) + 2)

@@ -4,6 +4,7 @@ import os
 import re
 import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from afterwit.errors import ModelError
 from afterwit.models import hub
 from afterwit.models.chat import failure_of
+from afterwit.models.cores import usable_cores
 from afterwit.models.endpoint import Endpoint, RefusedError, items
 
 Vectors = NDArray[np.float32]
@@ -42,6 +44,7 @@ class LocalEmbedder:
     host: str | None = None
     _REPO = "Xenova/all-MiniLM-L6-v2"
     _MAX_TOKENS = 256
+    _WORTH_THREADS = 4
 
     def __init__(self, *, downloads: bool) -> None:
         self._downloads = downloads
@@ -49,27 +52,29 @@ class LocalEmbedder:
         self._loaded: tuple[Any, Any] | None = None
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        tokenizer, session = self._load()
-        rows = []
         # One text a run: the quantised model scales by the batch, so a vector would depend on
         # its neighbours, and padding costs more than batching saves on a CPU.
-        for text in texts:
-            ids = np.array(
-                [tokenizer.encode(text.encode(errors="replace").decode()).ids], dtype=np.int64
-            )
-            inputs = {
-                "input_ids": ids,
-                "attention_mask": np.ones_like(ids),
-                "token_type_ids": np.zeros_like(ids),
-            }
-            rows.append(session.run(None, inputs)[0][0].mean(axis=0))
-        return _unit_rows(rows, len(texts), self.name)
+        # Python starts no pool once the main thread has ended.
+        if len(texts) < self._WORTH_THREADS or not threading.main_thread().is_alive():
+            return _unit_rows(list(map(self._vector, texts)), len(texts), self.name)
+        with ThreadPoolExecutor(usable_cores(), "afterwit-embed") as pool:
+            return _unit_rows(list(pool.map(self._vector, texts)), len(texts), self.name)
 
     def understands(self, text: str) -> float:
         letters = len(_LETTERS.findall(text))
         latin = len(_LATIN.findall(text))
         # A character of another script often carries as much as a few Latin letters.
         return latin / (latin + 4 * (letters - latin)) if latin else float(not letters)
+
+    def _vector(self, text: str) -> Any:
+        tokenizer, session = self._load()
+        ids = np.array([tokenizer.encode(text.encode(errors="replace").decode()).ids], np.int64)
+        inputs = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
+        return session.run(None, inputs)[0][0].mean(axis=0)
 
     def _load(self) -> tuple[Any, Any]:
         with self._lock:
@@ -81,7 +86,8 @@ class LocalEmbedder:
                 from tokenizers import Tokenizer, Truncation
 
                 options = onnxruntime.SessionOptions()
-                options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+                # Threads gain more on a text each than on one text together.
+                options.intra_op_num_threads = 1
                 try:
                     tokenizer = Tokenizer.from_file(str(vocabulary))
                     session = onnxruntime.InferenceSession(

@@ -15,6 +15,7 @@ from platformdirs import user_cache_path
 from afterwit.errors import InputError, MissingExtraError, ModelError
 from afterwit.models import hub
 from afterwit.models.chat import Traits
+from afterwit.models.cores import usable_cores
 from afterwit.models.endpoint import Endpoint
 from afterwit.models.providers import Provider
 from afterwit.models.remote import RemoteChat
@@ -98,7 +99,7 @@ def _start(path: Path, settings: Settings) -> tuple[Any, Endpoint]:
     options.model_alias = {"local"}
     options.n_ctx = _CONTEXT_TOKENS * _SLOTS
     options.n_parallel = _SLOTS
-    options.cpuparams.n_threads = options.cpuparams_batch.n_threads = _threads()
+    options.cpuparams.n_threads = options.cpuparams_batch.n_threads = usable_cores()
     options.cache_ram_mib = 512
     options.verbosity = 0
     options.ui = False
@@ -118,8 +119,3 @@ def _start(path: Path, settings: Settings) -> tuple[Any, Endpoint]:
     return server, Endpoint(
         provider, key, settings.model_timeout, 0, socket if use_socket else None
     )
-
-
-def _threads() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, 8)

@@ -98,6 +98,17 @@ TokenSpace = Annotated[Space, Depends(_token_space)]
 """The space of an API token. A cookie does not count."""
 
 
+def _spending_space(request: Request, token: _Bearer) -> Space:
+    with runtime_of(request).db.read():
+        space = _token_space(request, token)
+        space.usage.admit()
+    return space
+
+
+SpendingSpace = Annotated[Space, Depends(_spending_space)]
+"""The same, if it may call a model now. One dependency, as each costs a change of threads."""
+
+
 async def _account(caller: CurrentCaller) -> Account:
     if caller.account is None or caller.account.role == "guest":
         raise ForbiddenError("Sign in with a name and a password to do this.")

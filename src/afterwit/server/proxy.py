@@ -11,7 +11,7 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 from afterwit.learning import relaying
 from afterwit.learning.grades import Source
 from afterwit.learning.prompts import DEFAULT_KIND
-from afterwit.server.access import TokenSpace
+from afterwit.server.access import SpendingSpace, TokenSpace
 from afterwit.server.proxy_exchange import Exchange
 from afterwit.server.proxy_upstream import Connection, Upstream
 from afterwit.text.decoding import MEGABYTE
@@ -29,7 +29,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 router = APIRouter(prefix="/v1", tags=["proxy"], lifespan=_lifespan)
 
 
-async def _connection(request: Request, _space: TokenSpace) -> Connection:
+async def _connection(request: Request) -> Connection:
     upstream: Upstream = request.app.state.upstream
     return await upstream.connection()
 
@@ -47,24 +47,22 @@ async def _labels(
     return relaying.Labels(kind or DEFAULT_KIND, scope or None, conversation or None)
 
 
-Provider = Annotated[Connection, Depends(_connection)]
-
-
 @router.post("/chat/completions", max_body_size=MAX_REQUEST_BYTES)
 async def complete(
-    space: TokenSpace,
-    provider: Provider,
+    request: Request,
+    space: SpendingSpace,
     labels: Annotated[relaying.Labels, Depends(_labels)],
-    request: Annotated[dict[str, Any], Body()],
+    body: Annotated[dict[str, Any], Body()],
 ) -> Response:
     """OpenAI's chat completions, with what was learned added to the system prompt. The episode's
     id comes back in the header X-Afterwit-Episode."""
-    return await Exchange(space, provider, request).forward(labels)
+    return await Exchange(space, await _connection(request), body).forward(labels)
 
 
 @router.get("/models")
-async def models(provider: Provider) -> Response:
+async def models(request: Request, _space: TokenSpace) -> Response:
     """The provider's own list."""
+    provider = await _connection(request)
     return await provider.read(await provider.send("models"))
 
 

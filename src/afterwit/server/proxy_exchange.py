@@ -10,6 +10,7 @@ import httpx2
 from anyio import CancelScope, fail_after, to_thread
 from fastapi import Response
 from fastapi.responses import StreamingResponse
+from starlette.background import BackgroundTask
 from starlette.types import Receive, Scope, Send
 
 from afterwit.errors import AfterwitError, InputError, ModelError
@@ -37,7 +38,6 @@ class Exchange:
         self._warning = ""
 
     async def forward(self, labels: relaying.Labels) -> Response:
-        await to_thread.run_sync(self._space.usage.admit)
         messages = self._request.get("messages")
         self._relay = await self._trying(relaying.begin, messages, labels)
         if self._relay is not None:
@@ -49,7 +49,8 @@ class Exchange:
             response = await self._connection.read(answer)
             if answer.is_success:
                 self._completion.read_whole(bytes(response.body))
-                await self.close()
+                await self._conclude()
+                response.background = BackgroundTask(self.close)
         if self._relay is not None:
             response.headers[EPISODE_HEADER] = self._relay.episode_id
         if self._warning:

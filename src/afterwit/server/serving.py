@@ -1,5 +1,6 @@
 """`afterwit serve`, from binding the port to the last request."""
 
+import gc
 import logging
 import socket
 import sys
@@ -72,3 +73,5 @@ def _warm_up(runtime: Runtime) -> None:
         runtime.warm_up()
     except AfterwitError as error:
         log.warning("%s", error)
+    # What is loaded by now stays, and each full collection would pause a request to walk it.
+    gc.freeze()

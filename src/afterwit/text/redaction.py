@@ -12,9 +12,9 @@ _KNOWN_SHAPES = re.compile(
     r"(?:(?:(?!-----).)*+-----END [A-Z ]{0,40}-----|[\s\\A-Za-z0-9+/=]*+)"
     # At the start of a word, or after an escape such as the \n of JSON or the %3D of a URL.
     r"|(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9][0-9A-F]))(?:"
-    r"(?:sk|xai|pplx|tgp_v1|afw)[-_](?=[\w-]{0,200}[0-9A-Z]|[a-z]{20})[A-Za-z0-9_-]{16,}"
+    r"(?:sk|xai|pplx|tgp_v1)[-_](?=[\w-]{0,200}[0-9A-Z]|[a-z]{20})[A-Za-z0-9_-]{16,}"
     r"|[sr]k_(?:live|test)_[A-Za-z0-9]{10,}"
-    r"|(?:gsk|hf|npm|whsec|r8|gh[pousr])_[A-Za-z0-9]{20,}"
+    r"|(?:aw|gsk|hf|npm|whsec|r8|gh[pousr])_[A-Za-z0-9]{20,}"
     r"|github_pat_[A-Za-z0-9_]{20,}|glpat-[A-Za-z0-9_-]{16,}|pypi-AgE[A-Za-z0-9_-]{20,}"
     r"|x(?:ox[abeprs]|app)-[A-Za-z0-9-]{10,}"
     r"|(?:AKIA|ASIA)[A-Z0-9]{16}|LTAI[A-Za-z0-9]{12,}"
@@ -27,6 +27,7 @@ _KNOWN_SHAPES = re.compile(
 )
 # Each shape or name holds one of its hints, which are far quicker to look for than the patterns.
 _SHAPE_HINTS = ("-", "_", "AKIA", "ASIA", "LTAI", "AIza", "ya29.", "SG.", "eyJ", ":AA")
+_SHORTEST_SHAPE = 16
 _NAME_HINTS = ("pass", "pwd", "secret", "credential", "token", "key", "密", "令")
 _SECRET_NAME = (
     r"(?:pass(?:word|wd|phrase)|(?<![a-z])pwd|_pass|secret|credentials?"
@@ -85,6 +86,8 @@ _NAME_CHARACTERS = string.ascii_letters + string.digits + "_.-"
 
 def redact(text: str) -> str:
     """`text` with secrets masked, and without the characters that a database cannot hold."""
+    if len(text) < _SHORTEST_SHAPE and text.isascii() and text.isalpha():
+        return text  # most texts in a list of messages are such names
     text = _UNSTORABLE.sub("\ufffd", text)
     if any(hint in text for hint in _SHAPE_HINTS):
         text = _KNOWN_SHAPES.sub(MASK, text)
