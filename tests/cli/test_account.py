@@ -22,7 +22,7 @@ def test_accounts_from_adding_to_deleting(afterwit, monkeypatch):
 def test_tokens_need_no_account(afterwit):
     secret = afterwit("account", "token", "--space", "agent").stdout
     assert secret.startswith("aw_")
-    assert redact(f"Use {secret} here.") == f"Use {MASK} here."
+    assert redact(secret) == f"{MASK}\n"
     assert secret.count("\n") == 1
     (token,) = json.loads(afterwit("account", "tokens", "--json").stdout)
     assert token["space"] == "agent"

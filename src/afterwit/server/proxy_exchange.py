@@ -10,7 +10,6 @@ import httpx2
 from anyio import CancelScope, fail_after, to_thread
 from fastapi import Response
 from fastapi.responses import StreamingResponse
-from starlette.background import BackgroundTask
 from starlette.types import Receive, Scope, Send
 
 from afterwit.errors import AfterwitError, InputError, ModelError
@@ -49,8 +48,7 @@ class Exchange:
             response = await self._connection.read(answer)
             if answer.is_success:
                 self._completion.read_whole(bytes(response.body))
-                await self._conclude()
-                response.background = BackgroundTask(self.close)
+                await self.close()
         if self._relay is not None:
             response.headers[EPISODE_HEADER] = self._relay.episode_id
         if self._warning:
@@ -65,8 +63,8 @@ class Exchange:
                 async for chunk in answer.aiter_bytes():
                     self._completion.read_stream(chunk)
                     # Before the caller learns of the end, so that its next request finds this.
-                    if self._completion.finished:
-                        await self._conclude()
+                    if self._completion.finished and self._has_news():
+                        await self._trying(self._conclude)
                     yield self._connection.without_key(chunk)
         except (ModelError, httpx2.DecodingError) as error:
             # A stream that just ended would pass for a whole answer.
@@ -74,16 +72,24 @@ class Exchange:
             yield f"\n\ndata: {json.dumps(problem)}\n\n".encode()
 
     async def close(self) -> None:
-        await self._conclude()
-        provider = self._connection.endpoint.provider.name
-        await self._trying(relaying.book, provider, self._request, self._completion)
+        await self._trying(self._conclude_and_book)
 
-    async def _conclude(self) -> None:
-        """Again only with news: some providers go on after they give a finish reason."""
-        output = self._completion.output
-        if self._relay is not None and output != self._recorded:
-            self._recorded = output
-            await self._trying(relaying.conclude, self._relay, self._completion)
+    def _conclude_and_book(self, space: Space) -> None:
+        try:
+            if self._has_news():
+                self._conclude(space)
+        finally:
+            provider = self._connection.endpoint.provider.name
+            relaying.book(space, provider, self._request, self._completion)
+
+    def _has_news(self) -> bool:
+        """Some providers go on after they give a finish reason."""
+        return self._completion.output != self._recorded
+
+    def _conclude(self, space: Space) -> None:
+        self._recorded = self._completion.output
+        if self._relay is not None:
+            relaying.conclude(space, self._relay, self._completion)
 
     async def _trying(self, step: Callable[..., Result], *arguments: object) -> Result | None:
         try:
