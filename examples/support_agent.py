@@ -2,7 +2,8 @@
 
     uv run python examples/support_agent.py
 
-It uses the model that AFTERWIT_MODEL names, else the local one. The shop is made up.
+It uses the model that AFTERWIT_MODEL names, else the local one, whose replies can stray from the
+tool's result. The shop is made up.
 """
 
 import os
@@ -45,7 +46,7 @@ class Conversation:
         tool = TOOLS.get(choice.output.strip())
         result = tool(self.customer, message) if tool else "No tool applies."
         reply = self.learner.run(
-            f"Our records say: {result}\nAnswer from them: {message}",
+            f"{message} (Keep in mind: {result})",
             kind="reply",
             scope=self.customer,
             history=self.history,
@@ -56,7 +57,7 @@ class Conversation:
             {"role": "user", "content": message},
             {"role": "assistant", "content": reply.output},
         ]
-        print(f"{self.customer}: {message}\n  [{choice.output}] {reply.output}")
+        print(f"{self.customer}: {message}\n  [{choice.output}] {result}\n  agent: {reply.output}")
         return choice, reply
 
 

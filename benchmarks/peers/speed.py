@@ -66,12 +66,15 @@ class Run:
     def measure(self, system, size):
         figures, in_memory = self.figures[system, size], system == "langmem"
         folder = self.scratch if in_memory else self.filled(system, size)
+        starts = range(self.options.starts)
+        figures["open"] = (
+            None if in_memory else median(self.opening(system, folder) for _ in starts)
+        )
         with self.process(system) as process:
-            opening = process.open(folder)
+            process.open(folder)
             if in_memory:
                 process.fill(0, size)
-            first = process.time_searches(self.queries[:1])[0]
-            figures["open"] = None if in_memory else opening + first
+            process.time_searches(self.queries[:1])
             figures["recall"] = median(process.time_searches(self.queries))
             figures["memory"] = process.peak_megabytes()
             if system == "afterwit":
@@ -83,6 +86,13 @@ class Run:
                 self.teach(process, LESSONS)
                 figures["with lessons"] = median(process.time_searches(self.queries))
             process.close()
+
+    def opening(self, system, folder):
+        """The time to the end of a new process's first search."""
+        with self.process(system) as process:
+            seconds = process.open(folder) + process.time_searches(self.queries[:1])[0]
+            process.close()
+        return seconds
 
     def teach(self, process, count):
         for text, label in self.corpus.stored[:count]:
@@ -166,7 +176,7 @@ def main():
     parser.add_argument("--small", type=int, default=10_000, help="items for all three")
     parser.add_argument("--large", type=int, default=100_000, help="items for Afterwit alone")
     parser.add_argument("--queries", type=int, default=100, help="at most 1,000")
-    parser.add_argument("--starts", type=int, default=5, help="runs of each import")
+    parser.add_argument("--starts", type=int, default=5, help="runs of each import and opening")
     parser.add_argument("--reuse", action="store_true", help="keep the last run's filled stores")
     parser.add_argument("--cpu", action="store_true", help="CPU time, for a busy machine")
     options = parser.parse_args()

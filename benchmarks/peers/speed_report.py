@@ -33,7 +33,7 @@ def rows(figures, small, large, lessons):
     fastest = min(figures[peer, small]["recall"] for peer in NAMES if peer != "afterwit")
     for title, name in (("", "recall"), (f", {lessons} lessons on trial too", "with lessons")):
         lead = fastest / own[name]
-        target = "20 times faster than the fastest", lead >= 20, f"{lead:.0f} times"
+        target = "20 times faster than the fastest", lead >= 20, f"{lead:.1f} times"
         yield row(f"`recall` p50 at {small:,}{title}", name, ms, small, *target)
 
     target = (

@@ -62,8 +62,10 @@ def list_books(
     if as_json:
         common.show_json(contents if book else books)
     elif book:
-        rows = [(one.number or "", one.title, one.page or "", one.passages) for one in contents]
-        common.show_table(["number", "chapter", "page", "passages"], rows)
+        columns = 4 if any(one.page for one in contents) else 3
+        rows = [(one.number or "", one.title, one.passages, one.page or "") for one in contents]
+        header = ["number", "chapter", "passages", "page"]
+        common.show_table(header[:columns], [row[:columns] for row in rows])
     elif books:
         listed = [(one.id, one.title, len(one.chapters), _status(one)) for one in books]
         common.show_table(["id", "title", "chapters", "status"], listed)

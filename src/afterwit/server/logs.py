@@ -5,6 +5,7 @@ import logging
 import os
 import re
 import sys
+from asyncio import CancelledError
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -56,11 +57,17 @@ class _Formatter(logging.Formatter):
         return redact(_QUERY.sub("", text))
 
 
+def _is_no_cancellation(record: logging.LogRecord) -> bool:
+    """A stream that outlasts the stop is cancelled. uvicorn says so once, and then as a crash."""
+    return not (record.exc_info and isinstance(record.exc_info[1], CancelledError))
+
+
 @contextmanager
 def logging_to_stderr(settings: Settings) -> Iterator[None]:
     """Other libraries stay at warnings, since their details would quote users' requests."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter(settings))
+    handler.addFilter(_is_no_cancellation)
     levels = {logger: logger.level for logger in map(logging.getLogger, _OUR_LOGGERS)}
     for logger in levels:
         logger.setLevel(settings.log_level.upper())

@@ -11,7 +11,7 @@ from afterwit.store.index.search import Candidate, Query, Where
 from afterwit.text.tokens import terms
 from afterwit.tutor.book import OpenBook
 from afterwit.tutor.passages import Passage
-from afterwit.tutor.wording import is_chinese, letters, words
+from afterwit.tutor.wording import content_terms, is_chinese, letters, words
 
 MAX_QUERY_CHARACTERS = 4000
 MAX_RESULTS = 100
@@ -89,12 +89,18 @@ def _with_phrase(
         defines = re.compile(_DEFINITION.format(re.escape(" ".join(pieces).removesuffix("s"))))
         defining = [one for one in exact or likely if defines.search(letters(one.text))]
         exact = defining or (exact if len(pieces) > 1 else [])
-    elif not exact and not is_question and max((one.overlap for one in found), default=0) > 0.3:
-        # A phrase of common words need not be among the best by keywords.
+    elif not exact and not is_question and (quoted or _is_common(phrase, likely)):
+        # It need not be among the best by keywords. The scan's time grows with the book.
         pattern = "%" + ("" if is_chinese(phrase) else "_%").join(pieces) + "%"
         scanned = book.passages.like(pattern, chapter_id, 10 * _CANDIDATES)
         exact = _holding(phrase, scanned)
     return [str(one.position) for one in exact]
+
+
+def _is_common(phrase: str, best: Sequence[Passage]) -> bool:
+    """Whether even the last of the best passages have all its words, so that more may."""
+    wanted = content_terms(phrase)
+    return any(wanted <= content_terms(one.text) for one in best[_CANDIDATES - 5 :])
 
 
 def _is_quoted(text: str) -> bool:
