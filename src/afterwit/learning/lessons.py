@@ -122,6 +122,7 @@ class Lessons:
         query: str | None = None,
         limit: int | None = None,
         offset: int = 0,
+        newest_first: bool = False,
     ) -> list[Lesson]:
         """The oldest first, or with a query the most similar. A kind's lessons include those for
         every kind."""
@@ -135,7 +136,8 @@ class Lessons:
         statement = self.rows.select().where(*matching(lessons, status=status, scope=scope))
         if kind is not None:
             statement = statement.where(lessons.c.kind.is_(None) | (lessons.c.kind == kind))
-        rows = self._db.rows(statement.order_by(lessons.c.id).limit(limit).offset(offset))
+        order = lessons.c.id.desc() if newest_first else lessons.c.id
+        rows = self._db.rows(statement.order_by(order).limit(limit).offset(offset))
         return [lesson_from(row) for row in rows]
 
     def counts(self) -> dict[str, int]:

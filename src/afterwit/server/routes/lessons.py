@@ -59,7 +59,7 @@ def list_lessons(
     space.trials.weigh()
     find = partial(space.lessons.find, status=status, kind=kind)
     items, more = browsing.page(
-        lambda limit, offset: find()[::-1][offset : offset + limit],
+        partial(find, newest_first=True),
         lambda text, limit: find(query=text, limit=limit),
     )
     kinds = {*space.episodes.kinds(), *(lesson.kind for lesson in items if lesson.kind)}
