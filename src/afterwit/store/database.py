@@ -16,12 +16,24 @@ from pathlib import Path
 from typing import Any
 
 from platformdirs import user_data_path
-from sqlalchemy import Connection, Engine, Executable, Row, Table, create_engine, event, exc, text
+from sqlalchemy import (
+    Connection,
+    CursorResult,
+    Engine,
+    Executable,
+    Row,
+    Table,
+    create_engine,
+    event,
+    exc,
+    text,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.engine import URL, make_url
 from sqlalchemy.pool import StaticPool
 
 from afterwit.errors import InputError, MissingExtraError, StoreError
+from afterwit.store.prepared import PreparedStatements, Result
 from afterwit.text.redaction import redact
 from afterwit.text.tokens import clip, one_line
 
@@ -72,6 +84,7 @@ class Database:
         self.path = None if self.is_postgres or store == MEMORY else Path(store).expanduser()
         self.location = redact(store)
         self.engine = _postgres_engine(store) if self.is_postgres else _sqlite_engine(self.path)
+        self._prepared = PreparedStatements(self.engine.dialect)
         self._state = _ThreadState()
         self._closed = False
         # Threads queue here: SQLite's own waiting polls, and so wastes most of the time.
@@ -158,11 +171,11 @@ class Database:
 
     def rows(self, statement: Executable, parameters: Parameters = None) -> Sequence[AnyRow]:
         with self.read() as connection:
-            return connection.execute(statement, parameters).all()
+            return self._run(connection, statement, parameters).all()
 
     def first(self, statement: Executable, parameters: Parameters = None) -> AnyRow | None:
         with self.read() as connection:
-            return connection.execute(statement, parameters).first()
+            return self._run(connection, statement, parameters).first()
 
     def stream(self, statement: Executable, size: int = 200) -> Iterator[Sequence[AnyRow]]:
         """Rows in batches, never all in memory. Call it in a snapshot or a transaction."""
@@ -175,14 +188,14 @@ class Database:
 
     def scalar(self, statement: Executable, parameters: Parameters = None) -> Any:
         with self.read() as connection:
-            return connection.execute(statement, parameters).scalar()
+            return self._run(connection, statement, parameters).scalar()
 
     def execute(self, statement: Executable, parameters: Parameters = None) -> int:
         """Run a statement that writes. Returns the number of rows that it changed."""
         if self._state.writing and self._state.connection is not None:
-            return self._state.connection.execute(statement, parameters).rowcount
+            return self._run(self._state.connection, statement, parameters).rowcount
         with self.write() as connection:
-            return connection.execute(statement, parameters).rowcount
+            return self._run(connection, statement, parameters).rowcount
 
     def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
         """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
@@ -200,6 +213,15 @@ class Database:
     def close(self) -> None:
         self._closed = True
         self.engine.dispose()
+
+    def _run(
+        self, connection: Connection, statement: Executable, parameters: Parameters
+    ) -> CursorResult[*tuple[Any, ...]] | Result:
+        if parameters and not self.is_postgres:
+            each = [parameters] if isinstance(parameters, Mapping) else parameters
+            if prepared := self._prepared.find(statement, each[0]):
+                return prepared.run(connection, each)
+        return connection.execute(statement, parameters)
 
     @contextmanager
     def _connect(self) -> Iterator[Connection]:

@@ -3,6 +3,7 @@
 import re
 import string
 from collections.abc import Mapping
+from hashlib import blake2b
 from typing import Any
 
 MASK = "[REDACTED]"
@@ -27,7 +28,6 @@ _KNOWN_SHAPES = re.compile(
 )
 # Each shape or name holds one of its hints, which are far quicker to look for than the patterns.
 _SHAPE_HINTS = ("-", "_", "AKIA", "ASIA", "LTAI", "AIza", "ya29.", "SG.", "eyJ", ":AA")
-_SHORTEST_SHAPE = 16
 _NAME_HINTS = ("pass", "pwd", "secret", "credential", "token", "key", "密", "令")
 _SECRET_NAME = (
     r"(?:pass(?:word|wd|phrase)|(?<![a-z])pwd|_pass|secret|credentials?"
@@ -82,12 +82,24 @@ _CALL_OR_ATTRIBUTE = re.compile(
 )
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z_.]*")
 _NAME_CHARACTERS = string.ascii_letters + string.digits + "_.-"
+# A conversation's turns come again with each request. Only hashes are held, never a text.
+_found_clean: set[bytes] = set()
+_MOST_REMEMBERED = 20_000
 
 
 def redact(text: str) -> str:
     """`text` with secrets masked, and without the characters that a database cannot hold."""
-    if len(text) < _SHORTEST_SHAPE and text.isascii() and text.isalpha():
-        return text  # most texts in a list of messages are such names
+    key = blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
+    if key in _found_clean:
+        return text
+    if (redacted := _redacted(text)) == text:
+        if len(_found_clean) >= _MOST_REMEMBERED:
+            _found_clean.clear()
+        _found_clean.add(key)
+    return redacted
+
+
+def _redacted(text: str) -> str:
     text = _UNSTORABLE.sub("\ufffd", text)
     if any(hint in text for hint in _SHAPE_HINTS):
         text = _KNOWN_SHAPES.sub(MASK, text)

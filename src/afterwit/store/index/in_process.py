@@ -21,6 +21,7 @@ _CHANGES = select(
 )
 # Small batches stay in the processor's cache, and keep the peak of memory low.
 _LOAD_ROWS = 500
+_FEW_WRITES = 10
 _MAX_HELD_ENTRIES = 500_000
 _MAX_HELD_COLLECTIONS = 2000
 
@@ -49,7 +50,10 @@ class InProcessSearcher:
             if partition.sequence < state.sequence:
                 self._db.after_rollback(partial(self.release, space, collection))
                 wanted = {"space": space, "collection": collection, "after": partition.sequence}
-                for rows in connection.execute(_CHANGES, wanted).partitions(_LOAD_ROWS):
+                if not partition.sequence or state.sequence - partition.sequence > _FEW_WRITES:
+                    for rows in connection.execute(_CHANGES, wanted).partitions(_LOAD_ROWS):
+                        partition.apply(rows)
+                elif rows := self._db.rows(_CHANGES, wanted):
                     partition.apply(rows)
                 partition.sequence = state.sequence
             return partition.candidates(query, where, limit)
