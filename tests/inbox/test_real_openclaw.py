@@ -52,7 +52,8 @@ def configuration(home, model_url):
 
 
 def test_an_error_becomes_a_rule_in_the_prompt(tmp_path, provider):
-    assert shutil.which("openclaw"), "Put openclaw on PATH."
+    if not shutil.which("openclaw"):
+        pytest.skip("openclaw is not on PATH.")
     home = tmp_path / "a home"
     for folder in ("temp", ".openclaw/workspace"):
         (home / folder).mkdir(parents=True)
