@@ -1,16 +1,14 @@
 """What the bandit has learned in one space. A step reads and writes only its own cues."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
-from sqlalchemy import Executable, bindparam
+from sqlalchemy import bindparam
 
 from afterwit.actions import bandit
 from afterwit.actions.bandit import Belief
 from afterwit.actions.cues import cues_of
 from afterwit.learning.space import Space
-from afterwit.store.database import insert_for
 from afterwit.store.tables.actions import action_beliefs as beliefs
 
 # A cue that was seen once, such as an id, soon goes. A familiar one outlasts a long absence.
@@ -38,7 +36,7 @@ class Beliefs:
                 vars(belief) | {"space": self._space, "cue": cue, "expires": step + _life(belief)}
                 for cue, belief in zip(cues, present, strict=True)
             ]
-            self._db.execute(_replacing(self._db.is_postgres), rows)
+            self._db.upsert(beliefs, rows)
             self._db.execute(_EXPIRE, {"space": self._space, "step": step})
 
     def clear(self) -> None:
@@ -52,10 +50,3 @@ class Beliefs:
 
 def _life(belief: Belief) -> int:
     return min(_STEPS_KEPT_PER_VISIT * belief.visits, _MOST_STEPS_KEPT)
-
-
-@cache
-def _replacing(is_postgres: bool) -> Executable:
-    insert = insert_for(beliefs, is_postgres)
-    values = {name: insert.excluded[name] for name in ("arms", "trust", "visits", "expires")}
-    return insert.on_conflict_do_update(index_elements=list(beliefs.primary_key), set_=values)

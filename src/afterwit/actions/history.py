@@ -62,12 +62,8 @@ class History:
         return first if row is None else restored(row.state, first)
 
     def save_state(self, kind: str, state: Any) -> None:
-        insert = self._db.insert(action_states)
-        upsert = insert.on_conflict_do_update(
-            index_elements=list(action_states.primary_key), set_={"state": insert.excluded.state}
-        )
         stored = storable(state, MAX_TEXT_CHARACTERS)
-        self._db.execute(upsert, {"space": self._space.name, "kind": kind, "state": stored})
+        self._db.upsert(action_states, {"space": self._space.name, "kind": kind, "state": stored})
 
 
 def _entry(row: AnyRow) -> dict[str, Any]:

@@ -3,13 +3,11 @@
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
-from sqlalchemy import Executable, Table, bindparam, case, func, select
+from sqlalchemy import Table, bindparam, case, func, select
 
 from afterwit.learning.space import Space
-from afterwit.store.database import insert_for
 from afterwit.store.tables.actions import action_minutes, action_steps, action_totals
 
 _AMOUNTS = ("scored", "successes", "reward")
@@ -57,9 +55,7 @@ def metrics_of(space: Space, action: str, seconds: float | None = None) -> Actio
 
 
 def count_step(space: Space, action: str, reward: float, at: float) -> None:
-    space.db.execute(
-        _adding(action_totals, space.db.is_postgres), _tally(space, action, reward, at)
-    )
+    space.db.upsert(action_totals, _tally(space, action, reward, at), adding=_AMOUNTS)
 
 
 def count_dropped(space: Space, steps: Iterable[Any]) -> None:
@@ -71,20 +67,12 @@ def count_dropped(space: Space, steps: Iterable[Any]) -> None:
         if step.reward is not None
     ]
     for row in rows:
-        space.db.execute(_adding(action_minutes, space.db.is_postgres), row)
+        space.db.upsert(action_minutes, row, adding=_AMOUNTS)
 
 
 def clear_metrics(space: Space) -> None:
     for table in (action_totals, action_minutes):
         space.db.execute(table.delete().where(table.c.space == space.name))
-
-
-@cache
-def _adding(table: Table, is_postgres: bool) -> Executable:
-    insert = insert_for(table, is_postgres)
-    added: dict[str, Any] = {name: table.c[name] + insert.excluded[name] for name in _AMOUNTS}
-    added["last_at"] = insert.excluded.last_at
-    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=added)
 
 
 def _tally(space: Space, action: str, reward: float, at: float) -> dict[str, Any]:

@@ -3,10 +3,9 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeGuard
 
-from sqlalchemy import Executable, bindparam, select
+from sqlalchemy import bindparam, select
 
 from afterwit.errors import InputError, NotFoundError
 from afterwit.learning import inputs
@@ -16,7 +15,7 @@ from afterwit.learning.feedback import record
 from afterwit.learning.prompts import DEFAULT_KIND
 from afterwit.learning.recall import recall
 from afterwit.models.chat import Message, estimate_prompt, message_text
-from afterwit.store.database import AnyRow, insert_for
+from afterwit.store.database import AnyRow
 from afterwit.store.ids import digest
 from afterwit.store.tables.proxy import completion_keys as keys
 from afterwit.text.redaction import redact
@@ -87,7 +86,7 @@ def conclude(space: "Space", relay: Relay, completion: Completion) -> None:
             external_id=completion.id[: inputs.MAX_NAME_CHARACTERS] or None,
         )
         if rows:
-            space.db.execute(_link(space.db.is_postgres), rows)
+            space.db.upsert(keys, rows)
 
 
 def book(space: "Space", provider: str, request: dict[str, Any], completion: Completion) -> None:
@@ -138,13 +137,6 @@ def _continued(space: "Space", messages: list[Message], labels: Labels) -> AnyRo
     row = space.episodes.rows.find(_episode_of(space, key) or "")
     # Asked again after feedback, as by a "try again" button: a new output would void that feedback.
     return None if row is None or (row.feedback and len(row.trace or ()) >= len(steps)) else row
-
-
-@cache
-def _link(is_postgres: bool) -> Executable:
-    insert = insert_for(keys, is_postgres)
-    newer = {"episode_id": insert.excluded.episode_id}
-    return insert.on_conflict_do_update(index_elements=list(keys.primary_key), set_=newer)
 
 
 def _episode_of(space: "Space", key: str) -> str | None:

@@ -4,14 +4,12 @@ import time
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Executable, func, select
+from sqlalchemy import func, select
 
 from afterwit.errors import BudgetError
 from afterwit.models.chat import ChatModel, Message, Reply, estimate_prompt
-from afterwit.store.database import insert_for
 from afterwit.store.rows import matching
 from afterwit.store.tables.learning import usage
 from afterwit.text.tokens import estimate_tokens
@@ -21,13 +19,6 @@ if TYPE_CHECKING:
 
 HOUR = 3600
 _AMOUNTS = ("calls", "prompt_tokens", "completion_tokens")
-
-
-@cache
-def _upsert(is_postgres: bool) -> Executable:
-    insert = insert_for(usage, is_postgres)
-    added = {name: usage.c[name] + insert.excluded[name] for name in _AMOUNTS}
-    return insert.on_conflict_do_update(index_elements=list(usage.primary_key), set_=added)
 
 
 @dataclass(frozen=True)
@@ -61,7 +52,7 @@ class Usage:
             "completion_tokens": completion_tokens,
         }
         with self._db.write(durable=False):
-            self._db.execute(_upsert(self._db.is_postgres), row)
+            self._db.upsert(usage, row, adding=_AMOUNTS)
 
     def totals(self, since: float = 0, purpose: str | None = None) -> list[Spending]:
         """From the start of the hour that holds `since`."""

@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import partial
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -65,6 +65,18 @@ class DamagedStoreError(StoreError):
 def insert_for(table: Table, is_postgres: bool) -> sqlite.Insert | postgresql.Insert:
     """`Database.insert`, for a statement that is built once."""
     return postgresql.insert(table) if is_postgres else sqlite.insert(table)
+
+
+@cache
+def _upsert(table: Table, adding: tuple[str, ...], is_postgres: bool) -> Executable:
+    insert = insert_for(table, is_postgres)
+    new = insert.excluded
+    values = {
+        column.name: column + new[column.name] if column.name in adding else new[column.name]
+        for column in table.c
+        if not column.primary_key
+    }
+    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)
 
 
 class _ThreadState(threading.local):
@@ -200,6 +212,10 @@ class Database:
     def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
         """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
         return insert_for(table, self.is_postgres)
+
+    def upsert(self, table: Table, rows: Parameters, *, adding: tuple[str, ...] = ()) -> None:
+        """Each row replaces the one with its key, except that the columns in `adding` add up."""
+        self.execute(_upsert(table, adding, self.is_postgres), rows)
 
     def check_integrity(self) -> None:
         if self.path is not None and (found := self.scalar(text("PRAGMA quick_check(1)"))) != "ok":

@@ -58,9 +58,8 @@ class Mirror:
         return self._db.first(hub_versions.select().where(hub_versions.c.repo == self._repo.name))
 
     def _remember(self, commit: str, digest: str) -> None:
-        values = {"commit_id": commit, "digest": digest}
-        insert = self._db.insert(hub_versions).values(repo=self._repo.name, **values)
-        self._db.execute(insert.on_conflict_do_update(index_elements=["repo"], set_=values))
+        row = {"repo": self._repo.name, "commit_id": commit, "digest": digest}
+        self._db.upsert(hub_versions, row)
 
     @contextmanager
     def _base(self, known: AnyRow | None) -> Iterator[Database]:

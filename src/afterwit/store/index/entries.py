@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
-from sqlalchemy import Executable, bindparam, func, select
+from sqlalchemy import bindparam, func, select
 
-from afterwit.store.database import AnyRow, Database, insert_for
+from afterwit.store.database import AnyRow, Database
 from afterwit.store.ids import new_id
 from afterwit.store.index.fusion import by_similarity
 from afterwit.store.index.search import Candidate, Hit, Query, Searcher, State, Where
@@ -56,17 +56,6 @@ class Entry:
     """The stamp that came with `vector`. Without the space's stamp, it is embedded later."""
 
 
-@cache
-def _upsert(is_postgres: bool) -> Executable:
-    insert = insert_for(table, is_postgres)
-    values = {
-        column.name: column
-        for column in insert.excluded
-        if column.name not in table.primary_key.columns
-    }
-    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)
-
-
 class Index:
     def __init__(self, db: Database, space: str, searcher: Searcher, jobs: Jobs) -> None:
         self._db, self._space, self._searcher, self._jobs = db, space, searcher, jobs
@@ -107,7 +96,7 @@ class Index:
             for row, entry in zip(rows, entries, strict=True):
                 row["sequence"] = state.sequence
                 row["vector"] = entry.vector if entry.embedder == state.embedder else None
-            self._db.execute(_upsert(self._db.is_postgres), rows)
+            self._db.upsert(table, rows)
             if any(row["vector"] is None for row in rows):
                 self._jobs.add(EMBED_JOB, needs="embedder")
 
