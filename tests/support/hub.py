@@ -5,13 +5,14 @@ import hashlib
 import json
 import re
 import secrets
-import threading
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import unquote, urlsplit
 
 import httpx2
 import pytest
+
+from tests.support.loopback import LoopbackServer
 
 TOKEN = "the-token-of-the-fake-hub"
 _REPO = r"([^/]+/[^/]+)"
@@ -43,22 +44,13 @@ class Repo:
         self.commits = {secrets.token_hex(20): self.files}
 
 
-class Hub(ThreadingHTTPServer):
+class Hub(LoopbackServer):
     """`before(method, path)` sees every request first, and may return a status to fail it with."""
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_Handler)
         self.repos, self.large_files = {}, {}
         self.before = lambda method, path: None
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
     def use(self, monkeypatch, folder):
         """Points the client here, in this process and in those that it starts."""

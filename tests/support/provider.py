@@ -6,9 +6,10 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 from afterwit.testing import word_embedder
+from tests.support.loopback import LoopbackServer
 
 USAGE = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
 
@@ -30,27 +31,19 @@ class Answer:
     """The number of events after which the connection drops."""
 
 
-class Provider(ThreadingHTTPServer):
+class Provider(LoopbackServer):
     """`replies` are given in turn, and the last one from then on. Each is a text, an `Answer`, or
     a function from the request's body to one of those."""
 
     request_queue_size = 200
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        super().__init__(_Handler)
+        self.url += "/v1"
         self.replies = ["OK"]
         self.requests = []
         self.headers = []
         self._lock = threading.Lock()
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
     def answer(self, path, body, headers):
         with self._lock:

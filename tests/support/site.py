@@ -1,12 +1,13 @@
 """A web site and a SearXNG instance on loopback."""
 
 import json
-import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qs, urlsplit
+
+from tests.support.loopback import LoopbackServer
 
 
 @dataclass
@@ -30,23 +31,14 @@ def redirect(to):
     return Served(status=302, headers={"Location": to})
 
 
-class Site(ThreadingHTTPServer):
+class Site(LoopbackServer):
     """`pages` are by path, each a `Served` or a function that gives one. A search finds all of
     `results`."""
 
     def __init__(self, address="127.0.0.1"):
-        super().__init__((address, 0), _Handler)
-        self.url = f"http://{address}:{self.server_port}"
+        super().__init__(_Handler, address)
         self.pages, self.results = {}, []
         self.visits, self.queries, self.hosts = [], [], []
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
     def publish(self, path, page):
         self.pages[path] = page
