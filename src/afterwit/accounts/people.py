@@ -2,7 +2,6 @@
 
 import re
 import time
-import unicodedata
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -14,7 +13,7 @@ from afterwit.store.database import AnyRow, Database
 from afterwit.store.ids import new_id
 from afterwit.store.rows import moment
 from afterwit.store.tables.accounts import accounts
-from afterwit.text.tokens import clip
+from afterwit.text.tokens import clip, normalise, one_line
 
 Role = Literal["owner", "member", "guest"]
 
@@ -40,11 +39,6 @@ def account_from(row: AnyRow) -> Account:
     return Account(row.id, row.name, row.role, row.space_name, row.daily_tokens, created)
 
 
-def fold(name: str) -> str:
-    """Names that look alike are one name."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-
-
 class People:
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -52,14 +46,14 @@ class People:
     def add(
         self, name: str, role: Role, password_hash: str | None, daily_tokens: int | None = None
     ) -> Account:
-        if not _NAME.fullmatch(name := " ".join(name.split())):
+        if not _NAME.fullmatch(name := one_line(name)):
             raise InputError("A name has 1 to 64 letters, digits, spaces or any of . @ + - _")
         account_id = new_id()
         row = {
             "id": account_id,
             "created_at": time.time(),
             "name": name,
-            "folded_name": fold(name),
+            "folded_name": normalise(name),
             "role": role,
             "space_name": OWNER_SPACE if role == "owner" else f"{role}-{account_id}",
             "password_hash": password_hash,
@@ -80,7 +74,7 @@ class People:
         return found
 
     def find(self, name: str) -> Account | None:
-        folded = fold(name)
+        folded = normalise(name)
         return self._one(accounts.c.folded_name == folded) if folded.isprintable() else None
 
     def named(self, name: str) -> Account:

@@ -9,7 +9,7 @@ from afterwit.accounts import passwords
 from afterwit.accounts.allowance import DAY
 from afterwit.accounts.errors import ForbiddenError, NotSignedInError
 from afterwit.accounts.passes import Passes
-from afterwit.accounts.people import LOCK, Account, People, Role, fold
+from afterwit.accounts.people import LOCK, Account, People, Role
 from afterwit.accounts.seeding import seed
 from afterwit.accounts.throttle import Throttle
 from afterwit.accounts.tokens import Tokens
@@ -17,6 +17,7 @@ from afterwit.errors import BudgetError, InputError
 from afterwit.learning.forgetting import forget_space
 from afterwit.learning.runtime import Runtime
 from afterwit.learning.usage import HOUR
+from afterwit.text.tokens import normalise
 
 LINK_SECONDS = DAY
 FAILURE_SECONDS = 900
@@ -164,9 +165,9 @@ class Accounts:
 
     def _verified(self, name: str, password: str, address: str) -> Account | None:
         limits = {
-            ("sign-in", fold(name), address): FAILURES_PER_NAME_AND_ADDRESS,
+            ("sign-in", normalise(name), address): FAILURES_PER_NAME_AND_ADDRESS,
             ("sign-in from", address): FAILURES_PER_ADDRESS,
-            ("sign-in as", fold(name)): FAILURES_PER_NAME,
+            ("sign-in as", normalise(name)): FAILURES_PER_NAME,
         }
         for key, limit in limits.items():
             self.throttle.admit(*key, limit=limit, seconds=FAILURE_SECONDS)

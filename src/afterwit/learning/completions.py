@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from afterwit.models.chat import Message, message_text
+from afterwit.models.endpoint import items, part, usage_in
 from afterwit.models.thinking import without_thinking
 
 _LINE_END = re.compile(rb"[\r\n]")
@@ -19,7 +20,7 @@ class ToolCall:
     arguments: str = ""
 
     def extend(self, piece: dict[str, Any]) -> None:
-        called = _object(piece.get("function") or piece.get("custom"))
+        called = part(piece, "function") or part(piece, "custom")
         self.id = self.id or _text(piece.get("id"))
         self.name = self.name or _text(called.get("name"))
         self.arguments += _text(called.get("arguments") or called.get("input"))
@@ -66,7 +67,7 @@ class Completion:
 
     def add_message(self, message: Message) -> None:
         self._text.append(message_text(message) or _text(message.get("refusal")))
-        pieces = _objects(message.get("tool_calls"))
+        pieces = items(message, "tool_calls")
         if legacy := message.get("function_call"):
             pieces = pieces or [{"index": 0, "function": legacy}]
         for piece in pieces:
@@ -77,33 +78,26 @@ class Completion:
         index = piece.get("index")
         index = index if isinstance(index, int) else 0
         call, given = self._call_at.get(index), _text(piece.get("id"))
-        is_whole = "index" not in piece and _object(piece.get("function")).get("name")
+        is_whole = "index" not in piece and part(piece, "function").get("name")
         if call is None or is_whole or (given and call.id and given != call.id):
             call = self._call_at[index] = ToolCall()
             self.calls.append(call)
         return call
 
-    def _add(self, data: bytes, part: str) -> None:
+    def _add(self, data: bytes, holder: str) -> None:
         try:
-            event = _object(json.loads(data))
+            event = json.loads(data)
         except (ValueError, RecursionError):
             return
+        if not isinstance(event, dict):
+            return
         self.id = self.id or _text(event.get("id"))
-        usage = event.get("usage") or _object(event.get("x_groq")).get("usage")
-        self.usage = _object(usage) or self.usage
-        for choice in _objects(event.get("choices")):
+        self.usage = usage_in(event) or self.usage
+        for choice in items(event, "choices"):
             if not choice.get("index"):
-                self.add_message(_object(choice.get(part)))
+                self.add_message(part(choice, holder))
                 reason = choice.get("finish_reason")
-                self.finished |= reason != "error" and (bool(reason) or part == "message")
-
-
-def _object(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def _objects(value: object) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+                self.finished |= reason != "error" and (bool(reason) or holder == "message")
 
 
 def _text(value: object) -> str:

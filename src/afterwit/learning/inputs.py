@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from afterwit.errors import InputError
-from afterwit.text.redaction import redact, redact_data
+from afterwit.models.chat import as_data
+from afterwit.text.redaction import UNSTORABLE, redact, redact_data
 from afterwit.text.tokens import clip
 
 MAX_TEXT_CHARACTERS = 1_000_000
@@ -20,7 +21,6 @@ MAX_NAME_CHARACTERS = 300
 
 Choice = TypeVar("Choice", bound=str)
 
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _INLINE_FILE = re.compile(r"data:[\w/+.-]+;base64,[A-Za-z0-9+/=]+")
 
 
@@ -38,7 +38,7 @@ def text(value: object, what: str, limit: int = MAX_TEXT_CHARACTERS, *, empty: b
 def data(value: object, what: str) -> Any:
     """The same for anything that JSON can hold. Other objects are kept as their text."""
     try:
-        encoded = json.dumps(value, ensure_ascii=False, default=_plain, skipkeys=True)
+        encoded = json.dumps(value, ensure_ascii=False, default=as_data, skipkeys=True)
     except (ValueError, RecursionError):
         raise InputError(f"The {what} refers to itself, or is nested too deep.") from None
     encoded = _INLINE_FILE.sub("data:,", encoded)
@@ -50,7 +50,7 @@ def data(value: object, what: str) -> Any:
 def name(value: object, what: str) -> str:
     if not isinstance(value, str) or not value.strip():
         raise InputError(f"A {what} must be a text that is not empty, not {value!r}.")
-    if len(value) > MAX_NAME_CHARACTERS or _UNSTORABLE.search(value):
+    if len(value) > MAX_NAME_CHARACTERS or UNSTORABLE.search(value):
         raise InputError(
             f"A {what} must be plain text of {MAX_NAME_CHARACTERS} characters or less."
         )
@@ -88,8 +88,3 @@ def one_of(value: object, choices: Collection[Choice], what: str) -> Choice:
         if value == choice:
             return choice
     raise InputError(f"A {what} is one of {', '.join(choices)}; not {clip(repr(value), 40)}.")
-
-
-def _plain(value: Any) -> Any:
-    """Messages and tool calls often come as a client library's objects."""
-    return value.model_dump(exclude_none=True) if hasattr(value, "model_dump") else str(value)

@@ -60,6 +60,11 @@ class ChatModel(Protocol):
         ...
 
 
+def as_data(value: Any) -> Any:
+    """For `json.dumps`: messages and tool calls often come as a client library's objects."""
+    return value.model_dump(exclude_none=True) if hasattr(value, "model_dump") else str(value)
+
+
 def message_text(message: Message) -> str:
     """The text of a message whose content may be a list of parts."""
     # A history may hold a client library's message objects.

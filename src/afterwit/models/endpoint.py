@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from afterwit.errors import InputError, ModelError, ModelUnavailableError
+from afterwit.models.chat import as_data
 from afterwit.models.providers import Provider
 from afterwit.text.redaction import MASK, redact
 from afterwit.text.tokens import clip, one_line
@@ -179,10 +180,14 @@ def part(answer: object, name: str) -> dict[str, Any]:
     return found if isinstance(found, dict) else {}
 
 
-def items(answer: dict[str, Any], name: str) -> list[dict[str, Any]]:
+def items(answer: Mapping[str, Any], name: str) -> list[dict[str, Any]]:
     """The same for a list of objects."""
     found = answer.get(name)
     return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
+
+
+def usage_in(event: dict[str, Any]) -> dict[str, Any]:
+    return part(event, "usage") or part(part(event, "x_groq"), "usage")
 
 
 def _is_url(text: str) -> bool:
@@ -196,11 +201,7 @@ def _is_url(text: str) -> bool:
 
 def _encoded(body: dict[str, Any]) -> bytes:
     """Half a surrogate pair, as in a text that was cut inside an emoji, becomes a "?"."""
-
-    def plain(value: Any) -> Any:
-        return value.model_dump(exclude_none=True) if hasattr(value, "model_dump") else str(value)
-
-    return json.dumps(body, ensure_ascii=False, default=plain).encode(errors="replace")
+    return json.dumps(body, ensure_ascii=False, default=as_data).encode(errors="replace")
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from afterwit.errors import ModelError, ModelUnavailableError
 from afterwit.models.chat import Message, Reply, Traits, estimate_prompt, message_text
-from afterwit.models.endpoint import Endpoint, RefusedError, items, part
+from afterwit.models.endpoint import Endpoint, RefusedError, items, part, usage_in
 from afterwit.models.thinking import ThinkingFilter, without_thinking
 from afterwit.text.tokens import estimate_tokens
 
@@ -79,7 +79,7 @@ class RemoteChat:
         usage: dict[str, Any] = {}
         try:
             for event in chain([first], events):
-                usage = part(event, "usage") or part(part(event, "x_groq"), "usage") or usage
+                usage = usage_in(event) or usage
                 if text and part(event, "usage") and not event.get("choices"):
                     finish = finish or "stop"  # the closing count of tokens ends an answer too
                 for choice in items(event, "choices")[:1]:

@@ -71,7 +71,7 @@ _NAMED = re.compile(
 )
 _SECRET_FIELD = re.compile(rf"(?:{_SECRET_NAME}|authorization|cookie)$", re.IGNORECASE)
 _PASSWORD = re.compile("pass|pwd|密码|口令", re.IGNORECASE)
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _NOT_A_VALUE = re.compile(
     r"(?i:none|null|true|false|required|missing|invalid|expired|incorrect|undefined|str(?:ing)?)"
     r"|\*+|\.+|\$[A-Z_][A-Z0-9_]*|\$[a-z][A-Za-z_]*|(?:\$[{(]|[<{]|%[s(]|\[REDACTED).*"
@@ -100,7 +100,7 @@ def redact(text: str) -> str:
 
 
 def _redacted(text: str) -> str:
-    text = _UNSTORABLE.sub("\ufffd", text)
+    text = UNSTORABLE.sub("\ufffd", text)
     if any(hint in text for hint in _SHAPE_HINTS):
         text = _KNOWN_SHAPES.sub(MASK, text)
     lowered = text.lower()

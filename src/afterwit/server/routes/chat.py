@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Depends
 from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse
 from pydantic import Field
@@ -15,7 +15,7 @@ from afterwit.assistant.turns import pause_after
 from afterwit.errors import AfterwitError
 from afterwit.server.access import CurrentSpace, EditableSpace
 from afterwit.server.markdown import render_markdown
-from afterwit.server.routes.common import Body, Listing
+from afterwit.server.routes.common import Body, Limit, Listing, Offset
 
 router = APIRouter(prefix="/api/chat", tags=["chat"])
 
@@ -81,8 +81,8 @@ def set_system_prompt(space: EditableSpace, body: SystemPrompt) -> Options:
 @router.get("/conversations")
 def list_conversations(
     space: CurrentSpace,
-    limit: Annotated[int, Query(ge=1, le=200)] = 50,
-    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+    limit: Limit = 50,
+    offset: Offset = 0,
 ) -> Listing[Conversation]:
     """The one last used first."""
     found = Assistant(space).conversations.newest(limit + 1, offset)

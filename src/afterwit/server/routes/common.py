@@ -25,6 +25,8 @@ Kind = Annotated[
     str | None,
     Query(max_length=inputs.MAX_NAME_CHARACTERS, pattern=r"^[^\x00]+$", description="Only this."),
 ]
+Limit = Annotated[int, Query(ge=1, le=200)]
+Offset = Annotated[int, Query(ge=0, le=10**9)]
 
 
 class Body(BaseModel):
@@ -62,8 +64,8 @@ class _Browsing:
 
 async def _browsing(
     q: Annotated[str, Query(max_length=2000, description="The closest matches first.")] = "",
-    limit: Annotated[int, Query(ge=1, le=200)] = 50,
-    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+    limit: Limit = 50,
+    offset: Offset = 0,
 ) -> _Browsing:
     return _Browsing(q.strip(), limit, offset)
 

@@ -10,7 +10,7 @@ from afterwit.learning.changes import Change
 from afterwit.learning.progress import Progress, progress
 from afterwit.learning.usage import Spending
 from afterwit.server.access import CurrentSpace, EditableSpace
-from afterwit.server.routes.common import Listing
+from afterwit.server.routes.common import Limit, Listing, Offset
 from afterwit.store.jobs import Job
 
 router = APIRouter(prefix="/api", tags=["progress"])
@@ -51,8 +51,8 @@ def retry_job(space: EditableSpace, job_id: str) -> None:
 @router.get("/changes")
 def list_changes(
     space: CurrentSpace,
-    limit: Annotated[int, Query(ge=1, le=200)] = 50,
-    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+    limit: Limit = 50,
+    offset: Offset = 0,
 ) -> Listing[Change]:
     """The improvement log, the newest first. An entry with `items` can be undone."""
     changes = space.changes.newest(limit=limit + 1, offset=offset)
