@@ -5,10 +5,7 @@
 
 import argparse
 import json
-import os
 import re
-import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -26,6 +23,7 @@ from afterwit.learning.preferences import lasting_preferences
 from afterwit.learning.runtime import Runtime
 from afterwit.settings import Settings
 from benchmarks.common import DATA, machine, table
+from benchmarks.serving import serving
 from tests.support.chatting import Cast
 from tests.support.provider import Answer, Provider
 
@@ -64,33 +62,27 @@ def fill(store, options):
 
 
 @contextmanager
-def serving(provider, options):
+def chat_client(provider, options):
+    variables = {
+        "AFTERWIT_EMBEDDER": options.embedder,
+        "AFTERWIT_RATE_LIMIT": "0",
+        "AFTERWIT_CURATION_BUDGET": "100000",
+        "WEB_SEARCH_ENABLED": "false",
+    }
     with tempfile.TemporaryDirectory() as folder:
-        store = str(Path(folder, "store.db"))
-        token = fill(store, options)
-        kept = ("PATH", "HOME", "HF_HOME", "XDG_CACHE_HOME", "SYSTEMROOT")
-        environment = {name: os.environ[name] for name in kept if name in os.environ} | {
-            "AFTERWIT_BASE_URL": provider.url,
-            "AFTERWIT_RATE_LIMIT": "0",
-            "AFTERWIT_CURATION_BUDGET": "100000",
-            "WEB_SEARCH_ENABLED": "false",
-        }
-        command = [sys.executable, "-m", "afterwit", "serve", "--port", "0", "--store", store]
-        command += ["--model", "mock", "--embedder", options.embedder]
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
-        with subprocess.Popen(command, env=environment, cwd=folder, **pipes) as server:
-            try:
-                url = next(line.split()[-1] for line in server.stdout if " is at " in line)
-                with httpx2.Client(
-                    base_url=f"{url}/api/chat",
-                    headers={"Authorization": f"Bearer {token}"},
-                    limits=httpx2.Limits(max_connections=None),
-                    timeout=120,
-                    trust_env=False,
-                ) as client:
-                    yield client
-            finally:
-                server.kill()
+        store = Path(folder, "store.db")
+        token = fill(str(store), options)
+        with (
+            serving(store, provider, **variables) as url,
+            httpx2.Client(
+                base_url=f"{url}/api/chat",
+                headers={"Authorization": f"Bearer {token}"},
+                limits=httpx2.Limits(max_connections=None),
+                timeout=120,
+                trust_env=False,
+            ) as client,
+        ):
+            yield client
 
 
 def ask(client, message, conversation=None):
@@ -151,7 +143,7 @@ def streams(client, cast, questions):
 
 def speed(options):
     questions = column("qa/xquad_en/questions.jsonl", "question")
-    with Provider() as provider, serving(provider, options) as client:
+    with Provider() as provider, chat_client(provider, options) as client:
         provider.replies = [cast := Cast()]
         own_time(client, cast, questions[: options.turns + 5])
         streams(client, cast, questions[-options.streams :])

@@ -5,13 +5,8 @@ limit, the check for a cap, the default embedder, recall, record and the booking
 """
 
 import argparse
-import os
-import socket
-import subprocess
-import sys
 import tempfile
 import time
-from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from statistics import quantiles
 
@@ -23,8 +18,8 @@ from afterwit.accounts.service import Accounts
 from afterwit.learning.learner import space_of
 from benchmarks import intents
 from benchmarks.common import machine, table
+from benchmarks.serving import serving
 from tests.support.provider import Provider
-from tests.support.waiting import eventually
 
 TARGET_MS = 15
 LESSONS = 20
@@ -40,38 +35,6 @@ def fill(store, pairs):
         for text, label in pairs[:LESSONS]:
             learner.teach(f'Answer {label} to a message like "{text}"', pinned=False)
         return Accounts(space_of(learner).runtime).tokens.create("default", "benchmark")[1]
-
-
-@contextmanager
-def serving(store, provider):
-    with closing(socket.create_server(("127.0.0.1", 0))) as free:
-        port = free.getsockname()[1]
-    settings = {"STORE": store, "MODEL": "mock", "BASE_URL": provider.url, "PORT": port}
-    # Counted as ever, but out of this benchmark's reach.
-    settings |= {"RATE_LIMIT": 10**6}
-    kept = {name: os.environ[name] for name in ("PATH", "HOME", "HF_HOME") if name in os.environ}
-    log = store.with_name("server.log")
-    with (
-        log.open("w") as output,
-        subprocess.Popen(
-            [sys.executable, "-m", "afterwit", "serve"],
-            env=kept | {f"AFTERWIT_{name}": str(value) for name, value in settings.items()},
-            cwd=store.parent,
-            stdout=output,
-            stderr=output,
-        ) as server,
-    ):
-
-        def is_up():
-            assert server.poll() is None, log.read_text()
-            with suppress(httpx2.TransportError):
-                return httpx2.get(f"http://127.0.0.1:{port}/healthz", trust_env=False).is_success
-
-        try:
-            eventually(is_up, 60)
-            yield f"http://127.0.0.1:{port}/v1"
-        finally:
-            server.terminate()
 
 
 def timed(client, messages, stream):
@@ -115,10 +78,11 @@ def main():
         store = Path(folder, "store.db")
         token = fill(store, pairs[: options.examples])
         provider.replies = ["The intent of this message is card_arrival, as far as I can tell."]
-        with serving(store, provider) as url:
+        # Requests are counted as ever, but the limit is out of this benchmark's reach.
+        with serving(store, provider, AFTERWIT_RATE_LIMIT="1000000") as url:
             clients = [
                 openai.OpenAI(base_url=at, api_key=key, http_client=httpx2.Client(trust_env=False))
-                for at, key in ((provider.url, "none"), (url, token))
+                for at, key in ((provider.url, "none"), (f"{url}/v1", token))
             ]
             rows = [
                 row("one message", *clients, tasks),
