@@ -10,6 +10,9 @@ export class ApiError extends Error {
   }
 }
 
+/** Whether asking again later may succeed. */
+export const isPassing = ({ status }) => status === 0 || status >= 500;
+
 /** Who is signed in: { account, demo, has_owner, can_register, version }. */
 export const session = {};
 

@@ -1,6 +1,6 @@
 // What the pages call the API's statuses, types and authors.
 
-import { t } from "./i18n.js";
+import { relative, t } from "./i18n.js";
 import { badge } from "./ui.js";
 
 export const STATUSES = {
@@ -56,5 +56,7 @@ const AUTHORS = {
 
 export const uses = ({ applied, withheld }) =>
   t("{count} graded use|{count} graded uses", { count: applied + withheld });
+export const lastUsed = (moment) =>
+  moment ? t("Used {when}", { when: relative(moment) }) : t("Not used yet");
 export const by = (author) => AUTHORS[author] ?? author;
 export const statusBadge = (status) => badge(STATUSES[status].label, STATUSES[status].tone);

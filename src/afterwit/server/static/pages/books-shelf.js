@@ -1,7 +1,7 @@
 // The shelf: adding books, watching them being indexed, and what an owner can do with one.
 
-import { ApiError, api, session, upload } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
+import { ApiError, api, isPassing, session, upload } from "../lib/api.js";
+import { fill, h, pause } from "../lib/dom.js";
 import { percent, t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { navigate, redraw } from "../lib/router.js";
@@ -52,13 +52,13 @@ export function drawShelf(view, books, setup, signal) {
 /** Calls `onChange` with the book's state for as long as it is being indexed. */
 export async function watch(book, signal, onChange) {
   while (["reading", "embedding"].includes(book.status)) {
-    await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
+    await pause(POLL_MILLISECONDS);
     if (signal.aborted) return;
     try {
       onChange((book = await api.get(bookApi(book), {}, { signal })));
     } catch (error) {
       // A server that restarts goes on where it stopped.
-      if (error.status !== 0 && !(error.status >= 500)) return;
+      if (!isPassing(error)) return;
     }
   }
 }

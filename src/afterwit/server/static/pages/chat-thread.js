@@ -1,7 +1,7 @@
 // Keeps a conversation's turns up to date: it follows an answer, and then what is learned from it.
 
-import { api, stream } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
+import { api, isPassing, stream } from "../lib/api.js";
+import { fill, h, pause } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { recountReview } from "../lib/router.js";
 import { turnView } from "./chat-turn.js";
@@ -76,9 +76,9 @@ export function thread({ signal, model, onBusy }) {
       } catch (error) {
         if (signal.aborted) break;
         if (error.status === undefined) throw error;
-        const isPassing = error.status === 0 || error.status >= 500;
+        const offline = isPassing(error);
         const given = { learning: false, ...(entry.turn.status === "answering" && { status: "failed", error: error.message }) };
-        show(entry, isPassing ? entry.turn : { ...entry.turn, ...given }, { offline: isPassing });
+        show(entry, offline ? entry.turn : { ...entry.turn, ...given }, { offline });
         await pause(RECONNECT_MS);
       }
     }
@@ -89,4 +89,3 @@ export function thread({ signal, model, onBusy }) {
 }
 
 const pathOf = (entry) => `/api/chat/turns/${entry.turn.id}`;
-const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));

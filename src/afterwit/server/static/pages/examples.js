@@ -83,7 +83,5 @@ function add(list) {
       required: true,
     }),
   ];
-  return ask(t("Add example"), fields, (values) =>
-    api.post(list.path, values).then(() => list.changed(t("Saved"))),
-  );
+  return ask(t("Add example"), fields, (values) => list.create(values));
 }

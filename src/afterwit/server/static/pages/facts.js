@@ -1,8 +1,8 @@
-import { api, session } from "../lib/api.js";
+import { session } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { relative, t } from "../lib/i18n.js";
+import { t } from "../lib/i18n.js";
 import { ask, badge, field, menu } from "../lib/ui.js";
-import { statusBadge } from "../lib/words.js";
+import { lastUsed, statusBadge } from "../lib/words.js";
 import { audience, Collection } from "./knowledge.js";
 
 export default async function (view, route) {
@@ -37,18 +37,12 @@ function about(fact) {
     audience(fact),
     fact.source && h("span.truncate", t("Source: {source}", fact)),
     fact.episode_id && h("a", { href: `#/memories/${fact.episode_id}` }, t("Where it came from")),
-    h(
-      "span",
-      fact.last_used_at
-        ? t("Used {when}", { when: relative(fact.last_used_at) })
-        : t("Not used yet"),
-    ),
+    h("span", lastUsed(fact.last_used_at)),
   );
 }
 
 function actions(list, fact) {
-  const set = (status) => () =>
-    api.patch(`${list.path}/${fact.id}`, { status }).then(() => list.changed(t("Saved")));
+  const set = (status) => () => list.update(fact, { status });
   return menu([
     fact.status !== "active" && {
       label: fact.status === "proposed" ? t("Approve") : t("Restore"),
@@ -73,8 +67,7 @@ function add(list) {
     ),
     field(t("Source (optional)"), h("input", { name: "source", maxlength: 4000 })),
   ];
-  return ask(t("Add fact"), fields, async ({ text, source }) => {
-    await api.post(list.path, { text, source: source.trim() || null });
-    await list.changed(t("Saved"));
-  });
+  return ask(t("Add fact"), fields, ({ text, source }) =>
+    list.create({ text, source: source.trim() || null }),
+  );
 }

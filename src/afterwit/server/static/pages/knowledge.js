@@ -113,6 +113,16 @@ export class Collection {
     await this.reload();
   }
 
+  async update(item, changes) {
+    await api.patch(`${this.path}/${item.id}`, changes);
+    await this.changed(t("Saved"));
+  }
+
+  async create(values) {
+    await api.post(this.path, values);
+    await this.changed(t("Saved"));
+  }
+
   /** Resolves to whether it was deleted. */
   remove(item, question, warning = t("This cannot be undone.")) {
     const erase = async (choices) => {

@@ -129,8 +129,7 @@ function actions(list, lesson) {
     lesson.scope && {
       label: t("Apply everywhere"),
       icon: "globe",
-      action: () =>
-        api.patch(`${list.path}/${id}`, { scope: null }).then(() => list.changed(t("Saved"))),
+      action: () => list.update(lesson, { scope: null }),
     },
     {
       label: t("Delete"),
@@ -171,12 +170,9 @@ function edit(list, lesson) {
         t("Pin it. Otherwise it goes on trial, and its effect is measured."),
       ),
   ];
-  return ask(lesson ? t("Edit lesson") : t("Add lesson"), fields, async (values) => {
+  return ask(lesson ? t("Edit lesson") : t("Add lesson"), fields, (values) => {
     const body = { ...values, kind: values.kind.trim() || null };
-    await (lesson
-      ? api.patch(`${list.path}/${lesson.id}`, body)
-      : api.post(list.path, { ...body, pinned: pinned.checked }));
-    await list.changed(t("Saved"));
+    return lesson ? list.update(lesson, body) : list.create({ ...body, pinned: pinned.checked });
   });
 }
 

@@ -1,4 +1,4 @@
-import { api, session } from "../lib/api.js";
+import { session } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { fromServer, t } from "../lib/i18n.js";
 import { ask, badge, field, menu, time } from "../lib/ui.js";
@@ -42,8 +42,7 @@ export default async function (view, route) {
 }
 
 function actions(list, prompt) {
-  const set = (status) => () =>
-    api.patch(`${list.path}/${prompt.id}`, { status }).then(() => list.changed(t("Saved")));
+  const set = (status) => () => list.update(prompt, { status });
   return menu([
     prompt.status !== "active" && {
       label: t("Use this version"),
@@ -86,6 +85,6 @@ function edit(list, prompt) {
       { required: true },
     ),
   ];
-  const save = (values) => api.post(list.path, values).then(() => list.changed(t("Saved")));
+  const save = (values) => list.create(values);
   return ask(prompt ? t("Edit prompt") : t("Add prompt"), fields, save, { look: "wide" });
 }

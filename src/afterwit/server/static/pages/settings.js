@@ -1,6 +1,6 @@
 import { api, session } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { relative, t } from "../lib/i18n.js";
+import { t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import {
   ask,
@@ -15,6 +15,7 @@ import {
   tabs,
   toast,
 } from "../lib/ui.js";
+import { lastUsed } from "../lib/words.js";
 import { passwordField } from "./entrance.js";
 
 export function settingsPage(current, ...children) {
@@ -124,16 +125,13 @@ async function tokenList(signal) {
   const [path, list] = ["/api/account/tokens", h("ul.list")];
 
   async function read() {
-    const rows = (await api.get(path, {}, { signal })).map((token) => {
-      const used = token.used_at
-        ? t("Used {when}", { when: relative(token.used_at) })
-        : t("Not used yet");
-      return setting(
+    const rows = (await api.get(path, {}, { signal })).map((token) =>
+      setting(
         token.name,
-        used,
+        lastUsed(token.used_at),
         button(t("Revoke"), () => revoke(token), { look: "ghost danger" }),
-      );
-    });
+      ),
+    );
     const about = h(
       "p.grow.muted.small",
       t(
