@@ -10,8 +10,6 @@ from afterwit.store.rows import batches
 if TYPE_CHECKING:
     from afterwit.learning.space import Space
 
-_RELATED = 12
-
 
 class Arrivals:
     """Make it before the import, and call `settle` after, in one transaction."""
@@ -41,7 +39,7 @@ class Arrivals:
         lessons = self._space.lessons
         new = lessons.rows.get(lesson_id)
         query = self._space.embedding.query(new.text)
-        for old in lessons.related(query, new.kind, new.scope, _RELATED):
+        for old in lessons.related(query, new.kind, new.scope):
             is_rival = old.id in self._lessons and (old.kind, old.scope) == (new.kind, new.scope)
             opposed = old.status == "pinned" and contradicts(new.text, old.text)
             if is_rival and (opposed or text_key(old.text) == text_key(new.text)):

@@ -210,11 +210,8 @@ class Examples:
             space.db.scrub()
 
     def _follow(self, task: Task, outcome: Any, known: AnyRow | None) -> None:
-        settings, feedback, output = (
-            self._space.settings,
-            read_feedback(outcome.feedback),
-            outcome.output,
-        )
+        settings = self._space.settings
+        feedback, output = read_feedback(outcome.feedback), outcome.output
         good = good_output(feedback, output, settings.example_score)
         # What a web page talked a model into must not become an example on that model's word.
         if (

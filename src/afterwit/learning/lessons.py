@@ -155,7 +155,9 @@ class Lessons:
         wanted = {"_space": self._space.name, "status": "trial", "kind": kind, "scope": scope}
         return [row.id for row in self._db.rows(_NEWEST, wanted | {"most": most})]
 
-    def related(self, query: Query, kind: str | None, scope: str | None, most: int) -> list[AnyRow]:
+    def related(
+        self, query: Query, kind: str | None, scope: str | None, most: int = 12
+    ) -> list[AnyRow]:
         """Of any status, among those that would share a prompt with a lesson of that kind."""
         where = Where(None if kind is None else (None, kind), (None, scope))
         hits = self._space.index.search(COLLECTION, query, where, most)

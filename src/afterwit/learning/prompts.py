@@ -125,10 +125,8 @@ class Prompts:
         last = {
             prompt.kind: prompt.version for prompt in sorted(known, key=lambda one: one.version)
         }
-        active, ids = (
-            {one.kind for one in known if one.status == "active"},
-            {one.id for one in known},
-        )
+        active = {one.kind for one in known if one.status == "active"}
+        ids = {one.id for one in known}
         for row in self._rows.newest():
             if row.id not in ids and row.kind in last:
                 status = "retired" if row.status == "active" and row.kind in active else row.status

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from afterwit.learning.space import Space
 
 PERSON = "person"
-_RELATED = 12
 _SETTABLE: tuple[Status, ...] = ("pinned", "trial", "retired")
 
 
@@ -78,7 +77,7 @@ class Teaching:
         draft = self.prepare(draft)
         assert draft.query is not None
         with self._db.write(self._space.name):
-            related = self._lessons.related(draft.query, draft.kind, draft.scope, _RELATED)
+            related = self._lessons.related(draft.query, draft.kind, draft.scope)
             same = self._same(draft, related)
             if same is None:
                 return self._lessons.get(self._insert(draft, draft.query, related))
@@ -204,7 +203,7 @@ class Teaching:
         if row.status == "pinned":
             if related is None:
                 query = self._space.embedding.query(row.text)
-                related = self._lessons.related(query, row.kind, row.scope, _RELATED)
+                related = self._lessons.related(query, row.kind, row.scope)
             rivals += [rival for rival in _opposed(row, related) if _covers(row, rival)]
             request_reconciling(self._space, row, related)
         standing = {rival.id: rival for rival in rivals if rival.status != "retired"}

@@ -151,10 +151,8 @@ class Books:
     def _held(self, book: str) -> _Held:
         if (place := self.shelf.find(book)) and (held := self._behind(place)):
             return held
-        wanted, titled = (
-            normalise(str(book)),
-            [(normalise(one.row.title), one) for one in self._all()],
-        )
+        wanted = normalise(str(book))
+        titled = [(normalise(one.row.title), one) for one in self._all()]
         named = [one for title, one in titled if title == wanted]
         named = named or [one for title, one in titled if len(wanted) > 2 and wanted in title]
         if len(named) > 1:
