@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from afterwit.actions.values import shown
-from afterwit.models.chat import ChatModel
+from afterwit.models.chat import ChatModel, exchange
 from afterwit.models.replies import ask_for
 from afterwit.text.redaction import redact
 from afterwit.text.tokens import clip, one_line
@@ -21,10 +21,14 @@ Reply with JSON only: {"score": a number from -1 (failed) to 1 (fully served the
 "insight": "one short sentence, or empty"}"""
 # Without a pattern to copy, a tiny model calls every outcome a failure.
 _PATTERN = [
-    ("user", 'Goal: Print the invoice\nState: null\nAction: print\nOutcome: "Printer offline"'),
-    ("assistant", '{"score": -1, "insight": "Check that the printer is online before printing."}'),
-    ("user", 'Goal: Book a table\nState: null\nAction: call\nOutcome: "Table booked for 7 pm"'),
-    ("assistant", '{"score": 1, "insight": ""}'),
+    *exchange(
+        'Goal: Print the invoice\nState: null\nAction: print\nOutcome: "Printer offline"',
+        '{"score": -1, "insight": "Check that the printer is online before printing."}',
+    ),
+    *exchange(
+        'Goal: Book a table\nState: null\nAction: call\nOutcome: "Table booked for 7 pm"',
+        '{"score": 1, "insight": ""}',
+    ),
 ]
 _PLACEHOLDER = re.compile(r"\{(goal|state|action|outcome)\}")
 _SHOWN_CHARACTERS = 2000
@@ -47,9 +51,11 @@ def evaluate(
     }
     filled = _PLACEHOLDER.sub(lambda found: parts[found[1]], instructions or _INSTRUCTIONS)
     material = "\n".join(f"{name.title()}: {text}" for name, text in parts.items())
-    pattern = _PATTERN if model.traits.tiny else []
-    turns = [("system", f"{filled}\n{_FORM}"), *pattern, ("user", material)]
-    messages = [{"role": role, "content": text} for role, text in turns]
+    messages = [
+        {"role": "system", "content": f"{filled}\n{_FORM}"},
+        *(_PATTERN if model.traits.tiny else []),
+        {"role": "user", "content": material},
+    ]
     given = ask_for(model, messages, Evaluation, 200)
     insight = clip(one_line(redact(given.insight or "")), _INSIGHT_CHARACTERS)
     return Evaluation(score=given.score, insight=insight or None)

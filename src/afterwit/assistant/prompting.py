@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING
 
 from afterwit.assistant import routing, tiny
 from afterwit.assistant.excerpts import excerpt
-from afterwit.assistant.tiny import exchange
 from afterwit.assistant.tools import Findings
 from afterwit.assistant.turns import KIND
 from afterwit.errors import InputError
 from afterwit.learning.episodes import Episode
 from afterwit.learning.tags import without_guidance
-from afterwit.models.chat import Message, Traits, estimate_prompt
+from afterwit.models.chat import Message, Traits, estimate_prompt, exchange
 from afterwit.store.database import AnyRow
 from afterwit.store.rows import moment
 from afterwit.text.tokens import estimate_tokens

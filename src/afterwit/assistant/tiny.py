@@ -6,7 +6,7 @@ from afterwit.assistant import routing
 from afterwit.learning.episodes import Episode
 from afterwit.learning.preference_cues import ABOUT_ME, FROM_NOW_ON
 from afterwit.learning.preferences import lasting_preferences
-from afterwit.models.chat import Message
+from afterwit.models.chat import Message, exchange
 from afterwit.text.tokens import clip, one_line
 
 # On a CPU it reads about a hundred tokens a second.
@@ -31,7 +31,8 @@ def asking(
 ) -> tuple[list[Message], str]:
     """Turns to put before the history, and the question. It heeds what users say of themselves
     as an earlier turn and a note, and what they ask for just after the question."""
-    if _asks_nothing(episode.task):
+    preferences = lasting_preferences(episode.task)
+    if _asks_nothing(episode.task, preferences):
         # Without these it would deny that it can remember a preference.
         return [one for pair in _ACKNOWLEDGEMENTS.items() for one in exchange(*pair)], episode.task
     said = [
@@ -43,7 +44,7 @@ def asking(
     facts = " ".join(_as_sentence(text) for text in said if ABOUT_ME.search(text))
     orders = [_as_sentence(text) for text in said if not ABOUT_ME.search(text)]
     asked = episode.task
-    for preference in filter(FROM_NOW_ON.search, lasting_preferences(asked)):
+    for preference in filter(FROM_NOW_ON.search, preferences):
         asked = asked.replace(preference, _as_sentence(preference))
     if has_material and decision.tool == routing.SEARCH:
         asked = f"What do the sources say about this: {decision.query.rstrip('?.')}?"
@@ -53,13 +54,9 @@ def asking(
     return exchange(facts, "Got it. I'll keep that in mind."), " ".join([asked, *orders, note])
 
 
-def exchange(message: str, answer: str) -> list[Message]:
-    return [{"role": "user", "content": message}, {"role": "assistant", "content": answer}]
-
-
-def _asks_nothing(message: str) -> bool:
+def _asks_nothing(message: str, preferences: list[str]) -> bool:
     rest = one_line(message)
-    for preference in (preferences := lasting_preferences(message)):
+    for preference in preferences:
         rest = rest.replace(preference, "")
     return bool(preferences and _PLEASANTRIES.fullmatch(rest))
 

@@ -14,6 +14,7 @@ from afterwit.inbox.entries import Entry
 from afterwit.inbox.findings import is_critical
 from afterwit.inbox.layout import inline
 from afterwit.learning.usage import Budget
+from afterwit.models.chat import exchange
 from afterwit.models.replies import ask_for
 from afterwit.text.redaction import redact
 from afterwit.text.tokens import terms
@@ -124,8 +125,7 @@ def model_wording(space: "Space", entry: Entry, budget: Budget) -> Wording | Non
     summary, body = inline(entry.summary), redact(entry.body)[at : at + room]
     asked = [{"role": "system", "content": _TASK}]
     for error, advice in _EXAMPLES.items():
-        asked.append({"role": "user", "content": _question(error)})
-        asked.append({"role": "assistant", "content": json.dumps({"rule": advice})})
+        asked += exchange(_question(error), json.dumps({"rule": advice}))
     asked.append(
         {"role": "user", "content": _question(body if summary in body else f"{summary}\n{body}")}
     )

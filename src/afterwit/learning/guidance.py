@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from afterwit.learning import tags
-from afterwit.models.chat import Message
+from afterwit.models.chat import Message, exchange
 from afterwit.text.tokens import clip, estimate_tokens, one_line
 
 Item = TypeVar("Item")
@@ -64,8 +64,7 @@ def messages_for(
     instructions = _joined(system, text)
     messages: list[Message] = [{"role": "system", "content": instructions}] if instructions else []
     for example_input, output in turns:
-        messages.append({"role": "user", "content": example_input})
-        messages.append({"role": "assistant", "content": output})
+        messages += exchange(example_input, output)
     return [*messages, *history, {"role": "user", "content": task}]
 
 

@@ -65,6 +65,10 @@ def as_data(value: Any) -> Any:
     return value.model_dump(exclude_none=True) if hasattr(value, "model_dump") else str(value)
 
 
+def exchange(message: str, answer: str) -> list[Message]:
+    return [{"role": "user", "content": message}, {"role": "assistant", "content": answer}]
+
+
 def message_text(message: Message) -> str:
     """The text of a message whose content may be a list of parts."""
     # A history may hold a client library's message objects.

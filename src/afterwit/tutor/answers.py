@@ -15,7 +15,7 @@ from afterwit.learning.feedback import record
 from afterwit.learning.recall import recall
 from afterwit.learning.space import Space
 from afterwit.learning.teaching import taught
-from afterwit.models.chat import ChatModel, Message, Reply, estimate_prompt
+from afterwit.models.chat import ChatModel, Message, Reply, estimate_prompt, exchange
 from afterwit.text.tokens import clip, estimate_tokens
 from afterwit.tutor import prompts
 from afterwit.tutor.book import OpenBook
@@ -238,10 +238,7 @@ class Answers:
             answer = clip(without_citations(turn.answer), 2 * left)
             left -= estimate_tokens(turn.question + answer)
             if answer and left > 0:
-                history[:0] = [
-                    {"role": "user", "content": turn.question},
-                    {"role": "assistant", "content": answer},
-                ]
+                history[:0] = exchange(turn.question, answer)
         return history
 
     def _recall(self, turn: Turn, history: list[Message]) -> Episode:
