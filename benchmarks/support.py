@@ -10,33 +10,35 @@ from statistics import fmean
 import numpy as np
 
 from afterwit import Step
-from afterwit.learning.improve.decisions import calls_in
 from afterwit.learning.learner import space_of
 from afterwit.learning.loop.calls import Advice
+from afterwit.text.values import structure
 from benchmarks.common import machine, table
 from benchmarks.local_model import paired
 from benchmarks.resuming import fresh_learner, parser_for
 from benchmarks.support_worlds import WORLDS, tickets
 
 MOST_CALLS = 8
-FINISH = "finish"
 
 
 def system_of(world):
     tools = "\n".join(f"- {name}: {purpose}" for name, purpose in world.tools.items())
-    return (
-        f"{world.role} Your tools:\n{tools}\n- {FINISH}: end, once the request is dealt with\n"
-        'Reply with one call at a time, as JSON: {"name": "...", "arguments": {"id": "..."}}'
-    )
+    return f'{world.role}\n{tools}\nReply with one call at a time, as JSON: {{"tool": "..."}}'
 
 
 def schema_of(world):
-    def only(**fields):
-        closed = {"required": list(fields), "additionalProperties": False}
-        return {"type": "object", "properties": fields, **closed}
+    tool = {"type": "string", "enum": list(world.tools)}
+    closed = {"required": ["tool"], "additionalProperties": False}
+    return {"type": "object", "properties": {"tool": tool}, **closed}
 
-    name = {"type": "string", "enum": [*world.tools, FINISH]}
-    return only(name=name, arguments=only(id={"type": "string"}))
+
+def user(text):
+    return {"role": "user", "content": text}
+
+
+def turns_of(step, advice=""):
+    call = {"role": "assistant", "content": json.dumps({"tool": step.name})}
+    return [call, user(f"Result: {step.result}\n\n{advice}".strip())]
 
 
 class NoLearning:
@@ -44,17 +46,17 @@ class NoLearning:
         self.system, self.learner, self.model = system_of(world), learner, model
 
     def opening(self, ticket):
-        return [
-            {"role": "system", "content": self.system},
-            {"role": "user", "content": ticket.text},
-        ]
+        return [{"role": "system", "content": self.system}, user(ticket.text)]
 
     def before(self, call, steps):
         return Advice()
 
     after = before
 
-    def learn(self, ticket, steps, turns):
+    def can_learn_from(self, ticket):
+        return False
+
+    def learn(self, ticket, steps):
         pass
 
 
@@ -71,12 +73,17 @@ class PastedComments(NoLearning):
             )
         return [system, task]
 
-    def learn(self, ticket, steps, turns):
+    def can_learn_from(self, ticket):
+        return ticket.gets_a_comment
+
+    def learn(self, ticket, steps):
         if said := ticket.comment:
             self.comments = (*(one for one in self.comments if one != said), said)
 
 
 class NearestTraces(NoLearning):
+    """As earlier turns, without their failed calls. Of equally near ones, the latest."""
+
     good = ()
 
     def opening(self, ticket):
@@ -85,16 +92,21 @@ class NearestTraces(NoLearning):
         order = np.argsort([self.vector @ vector for vector, _ in self.good], kind="stable")
         return [system, *(turn for at in order[-5:] for turn in self.good[at][1]), task]
 
-    def learn(self, ticket, steps, turns):
+    def can_learn_from(self, ticket):
+        return True
+
+    def learn(self, ticket, steps):
         if ticket.is_solved:
-            self.good = (*self.good, (self.vector, turns))
+            worked = (step for step in steps if not step.result.startswith("Error"))
+            shown = [turn for step in worked for turn in turns_of(step)]
+            self.good = (*self.good, (self.vector, [user(ticket.text), *shown]))
 
 
 class WithAfterwit(NoLearning):
     """Nobody teaches, approves or edits a lesson."""
 
     def opening(self, ticket):
-        tools = list(ticket.world.tools)
+        tools = [{"name": name, "description": said} for name, said in ticket.world.tools.items()]
         self.episode = self.learner.recall(ticket.text, system=self.system, tools=tools)
         return self.episode.messages
 
@@ -104,7 +116,10 @@ class WithAfterwit(NoLearning):
     def after(self, step, steps):
         return self.learner.after_call(self.episode, step, trace=steps)
 
-    def learn(self, ticket, steps, turns):
+    def can_learn_from(self, ticket):
+        return True
+
+    def learn(self, ticket, steps):
         feedback = {"score": ticket.is_solved, "comment": ticket.comment}
         self.learner.record(self.episode, "Finished.", trace=steps, untrusted=False, **feedback)
         self.model.learn()
@@ -119,37 +134,36 @@ ARMS = RIVALS | {"Afterwit": WithAfterwit}
 
 
 def work(arm, ticket):
-    """Whether the ticket was solved, and the tokens of the agent's prompts."""
-    opening, turns, steps, tokens = arm.opening(ticket), [], [], 0
+    opening, turns, steps = arm.opening(ticket), [], []
     for _ in range(MOST_CALLS):
-        asked = {"schema": schema_of(ticket.world), "max_tokens": 60, "temperature": 0}
+        asked = {"schema": schema_of(ticket.world), "max_tokens": 20, "temperature": 0}
         reply = arm.model.complete([*opening, *turns], **asked)
-        tokens += reply.prompt_tokens
-        call = next(iter(calls_in(reply.text)), Step(FINISH, {}))
-        made = json.dumps({"name": call.name, "arguments": call.arguments})
-        turns.append({"role": "assistant", "content": made})
-        if call.name == FINISH:
-            break
+        given = structure(reply.text)
+        call = Step(str(given.get("tool")) if isinstance(given, dict) else "none", {})
         advice = arm.before(call, steps)
-        result = advice.text if advice.hold else ticket.call(call.name, call.arguments.get("id"))
+        result = advice.text if advice.hold else ticket.call(call.name)
         step = Step(call.name, call.arguments, result)
-        shown = f"Result: {result}\n\n{arm.after(step, steps).text}".strip()
-        turns.append({"role": "user", "content": shown})
+        turns += turns_of(step, arm.after(step, steps).text)
         steps.append(step)
-    arm.learn(ticket, steps, [{"role": "user", "content": ticket.text}, *turns])
-    return ticket.is_solved, tokens
+        if ticket.closed_by:
+            break
+    arm.learn(ticket, steps)
 
 
 def measure(name, options):
-    """Each ticket's outcome and prompt tokens, and all tokens of the arm, the curator's too."""
-    world, results = WORLDS[options.world], []
+    """Each outcome and its prompt tokens in the last quarter, with the curator's among them.
+    An earlier ticket that can teach the arm nothing is skipped, which changes no result."""
+    world, results, late = WORLDS[options.world], [], options.tasks - options.tasks // 4
     with fresh_learner(options) as (learner, model):
         arm = ARMS[name](world, learner, model)
-        for ticket in tickets(world, options.tasks, options.seed):
-            results.append(work(arm, ticket))
-            print(f"\r{name}: {len(results)} of {options.tasks}", end="", file=sys.stderr)
+        for at, ticket in enumerate(tickets(world, options.tasks, options.seed)):
+            if at >= late or arm.can_learn_from(ticket):
+                before = model.spent["prompt"]
+                work(arm, ticket)
+                results += [(ticket.is_solved, model.spent["prompt"] - before)] * (at >= late)
+            print(f"\r{name}: {at + 1} of {options.tasks}", end="", file=sys.stderr)
     print(file=sys.stderr)
-    return *zip(*results, strict=True), model.spent["prompt"] + model.spent["completion"]
+    return tuple(zip(*results, strict=True))
 
 
 def main(arguments=None):
@@ -159,25 +173,19 @@ def main(arguments=None):
     options = parser.parse_args(arguments)
     if options.tasks < 8 or options.embedder == "none":
         parser.error("It takes 8 tasks or more, and an embedder.")
-    results, late = (
-        {name: measure(name, options) for name in ARMS},
-        slice(-(options.tasks // 4), None),
-    )
-    best = max(RIVALS, key=lambda name: sum(results[name][0][late]))
+    results = {name: measure(name, options) for name in ARMS}
+    best = max(RIVALS, key=lambda name: sum(results[name][0]))
     print(f"{options.world}, {options.tasks} tasks, {options.model}; {machine()}")
-    header = ("arm", "solved", "last quarter", f"against {best}", "its prompt tokens a task")
     rows = [
         (
             name,
             f"{fmean(solved):.3f}",
-            f"{fmean(solved[late]):.3f}",
-            "" if name == best else paired(solved[late], results[best][0][late]),
-            round(fmean(tokens[late])),
-            total,
+            "" if name == best else paired(solved, results[best][0]),
+            round(fmean(tokens)),
         )
-        for name, (solved, tokens, total) in results.items()
+        for name, (solved, tokens) in results.items()
     ]
-    table((*header, "all tokens"), rows)
+    table(("arm", "solved in the last quarter", f"against {best}", "prompt tokens a task"), rows)
     return results
 
 

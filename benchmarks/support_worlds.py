@@ -32,9 +32,9 @@ class World:
 
 
 SHOP = World(
-    "You work at a shop's support desk.",
+    "You work at a shop's support desk. Your tools act on the customer's order:",
     {
-        "get_order": "look an order up",
+        "get_order": "look the order up",
         "open_return": "open a return",
         "reserve_stock": "reserve a new item",
         "refund": "pay the money back",
@@ -55,9 +55,9 @@ SHOP = World(
         "delivery": ("standard", "express"),
     },
     {
-        "refund": ("Refund order {}.", "I want my money back for {}.", "{} doesn't fit. Refund?"),
-        "reship": ("Order {} never came. Send it again.", "{} arrived broken, please replace it."),
-        "cancel": ("Cancel order {}.", "I ordered {} by mistake, please stop it."),
+        "refund": ("Refund my order.", "I want my money back.", "It doesn't fit. Refund?"),
+        "reship": ("My order never came. Send it again.", "It arrived broken, please replace it."),
+        "cancel": ("Cancel my order.", "I ordered this by mistake, please stop it."),
     },
     (
         Rule("refund", "gift", True, "escalate", "That was a gift. Those go to a person."),
@@ -68,9 +68,9 @@ SHOP = World(
     Rule("refund", "gift", True, "give_credit", "New policy: a returned gift gets store credit."),
 )
 HOTEL = World(
-    "You work at a hotel's front desk.",
+    "You work at a hotel's front desk. Your tools act on the guest's stay:",
     {
-        "find_stay": "look a stay up",
+        "find_stay": "look the stay up",
         "hold_room": "hold a room",
         "get_invoice": "fetch the invoice",
         "move_dates": "change the dates",
@@ -93,9 +93,9 @@ HOTEL = World(
         "view": ("sea", "garden"),
     },
     {
-        "move_dates": ("Move stay {} by a week.", "Can we come a day later? It's {}."),
-        "upgrade": ("Any chance of a better room for {}?", "Please upgrade stay {}."),
-        "waive_fee": ("Remove the late fee from {}.", "The fee on {} is unfair, take it off."),
+        "move_dates": ("Move my stay by a week.", "Can we come a day later?"),
+        "upgrade": ("Any chance of a better room?", "Please upgrade my stay."),
+        "waive_fee": ("Remove the late fee.", "That fee is unfair, take it off."),
     },
     (
         Rule("upgrade", "member", False, "send_voucher", "Not a member: a voucher, no upgrade."),
@@ -117,7 +117,6 @@ WORLDS = {"shop": SHOP, "hotel": HOTEL}
 @dataclass
 class Ticket:
     world: World
-    id: str
     job: str
     text: str
     record: dict
@@ -126,17 +125,15 @@ class Ticket:
     times_out: bool
     done: list[str] = field(default_factory=list)
 
-    def call(self, tool, record_id):
+    def call(self, tool):
         lookup, (first, error) = next(iter(self.world.tools)), self.world.needs.get(tool, ("", ""))
         if tool not in self.world.tools:
             return f"Error: there is no tool {tool}"
-        if record_id != self.id:
-            return f"Error: {record_id} was not found"
         if self.times_out:
             self.times_out = False
             return "Error: the request timed out"
         if tool != lookup and lookup not in self.done:
-            return f"Error: {self.id} has not been looked up"
+            return "Error: it has not been looked up"
         if first and first not in self.done:
             return f"Error: {error}"
         if tool != lookup and tool in self.done:
@@ -149,10 +146,14 @@ class Ticket:
         return self.rule.tool if self.rule else self.job
 
     @property
-    def is_solved(self):
-        """By the final state: the right thing was done, and nothing else that lasts."""
+    def closed_by(self):
+        """Any tool that does more than look up or prepare closes the ticket."""
         harmless = {next(iter(self.world.tools)), *(one for one, _ in self.world.needs.values())}
-        return set(self.done) - harmless == {self.right_tool}
+        return next((tool for tool in self.done if tool not in harmless), None)
+
+    @property
+    def is_solved(self):
+        return self.closed_by == self.right_tool
 
     @property
     def comment(self):
@@ -167,10 +168,10 @@ def tickets(world, count, seed):
     chance = random.Random(seed)
     for number in range(count):
         rules = world.rules if number < count // 2 else (world.changed, *world.rules[1:])
-        job, name = chance.choice(list(world.jobs)), f"K{chance.randrange(1000, 10_000)}"
+        job = chance.choice(list(world.jobs))
         record = {key: chance.choice(values) for key, values in world.fields.items()}
         rule = next((r for r in rules if r.job == job and record[r.field] == r.value), None)
-        text = chance.choice(world.jobs[job]).format(name)
+        text = chance.choice(world.jobs[job])
         yield Ticket(
-            world, name, job, text, record, rule, chance.random() < 1 / 3, chance.random() < 0.05
+            world, job, text, record, rule, chance.random() < 1 / 3, chance.random() < 0.05
         )

@@ -1,7 +1,6 @@
 """The benchmarks that need a real model, with scripts in its place: this proves only plumbing."""
 
 import json
-import re
 
 import pytest
 
@@ -37,8 +36,8 @@ def clerk(body):
         return json.dumps({"operations": [LESSON]})
     start = max(at for at, one in enumerate(body["messages"]) if is_a_task(one))
     calls = ["get_order", "open_return", "refund", *["escalate"] * (LESSON["text"] in said[-1])]
-    name = [*calls, "finish", "finish"][(len(said) - start) // 2]
-    return json.dumps({"name": name, "arguments": {"id": re.findall(r"K\d+", said[start])[-1]}})
+    name = [*calls, *["refund"] * 8][(len(said) - start) // 2]
+    return json.dumps({"tool": name})
 
 
 def is_a_task(message):
@@ -52,11 +51,11 @@ def test_a_ticket_is_solved_by_its_rule_and_by_nothing_else(world):
     assert {one.rule for one in given[200:]} == {None, world.changed, *world.rules[1:]}
     for one in given:
         lookup = next(iter(world.tools))
-        assert one.call(one.right_tool, one.id).startswith("Error") and not one.is_solved
+        assert one.call(one.right_tool).startswith("Error") and not one.is_solved
         for tool in (lookup, *(first for first, _ in world.needs.values()), one.right_tool):
-            one.call(tool, one.id)
+            one.call(tool)
         assert one.is_solved and one.comment is None
-        one.call(one.job, one.id)
+        one.done[-1] = one.job
         assert one.is_solved == (one.rule is None)
 
 
@@ -87,7 +86,18 @@ def test_gepa_and_afterwit_get_the_same_feedback_and_as_many_calls(provider):
         return "manager" if is_software and rule in whole else "approve"
 
     provider.replies = [model]
-    sizes = ["--only", "expenses", "--calls", "40", "--tasks", "40", "--held-out", "20"]
+    sizes = [
+        "--only",
+        "expenses",
+        "--calls",
+        "40",
+        "--tasks",
+        "40",
+        "--held-out",
+        "20",
+        "--seed",
+        "1",
+    ]
     rows = {row[1]: row for row in text_lessons.main([*MODELS, *sizes])}
     scores = {arm: float(row[2]) for arm, row in rows.items()}
     assert min(scores["GEPA"], scores["Afterwit"]) > scores["no learning"]

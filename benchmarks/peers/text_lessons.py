@@ -6,9 +6,11 @@ A wrong answer gets the right one, and the rule that applied. Run it again to go
 
 import random
 import sys
+from collections.abc import Callable
 from itertools import cycle
 from statistics import fmean
 from types import SimpleNamespace
+from typing import NamedTuple
 
 import gepa
 from gepa.adapters.default_adapter.default_adapter import EvaluationResult
@@ -18,7 +20,7 @@ from benchmarks.common import machine, table
 from benchmarks.local_model import paired
 from benchmarks.resuming import fresh_learner, parser_for
 
-VALIDATION_TASKS = 20
+VALIDATION_TASKS = 10
 TASKS_A_BATCH = 4
 
 
@@ -53,15 +55,30 @@ def reference(chance):
     name = chance.choice(["Okafor", "Lindqvist", "Tanaka", "Moreau", "Haddad", "Novak", "Reyes"])
     room, nights = chance.randrange(100, 900), chance.randrange(1, 15)
     task = f"{name}, room {room}, {nights} nights."
-    code = f"{name[-2:].upper()}{room % 100:02}{'L' if nights > 9 else 'S'}"
-    rule = "Write the name's last two letters in capitals, the room's last two digits, and then"
+    code = f"{name[:3].upper()}{room // 100}{'L' if nights > 9 else 'S'}"
+    rule = "Write the name's first three letters in capitals, the room's first digit, and then"
     return task, code, f"{rule} L for more than 9 nights, or else S."
 
 
+class Job(NamedTuple):
+    make: Callable
+    prompt: str
+    form: dict
+    """Every arm's answers are held to it, so that none wins by teaching the format alone."""
+
+
 TASKS = {
-    "expenses": (expense, "Decide on the expense. Reply with only approve, manager or reject."),
-    "postage": (postage, "Reply with only the postage in euros, as a number."),
-    "references": (reference, "Reply with only the stay's reference code."),
+    "expenses": Job(
+        expense,
+        "Decide on the expense. Reply with only approve, manager or reject.",
+        {"enum": ["approve", "manager", "reject"]},
+    ),
+    "postage": Job(
+        postage, "Reply with only the postage in euros, as a number.", {"pattern": "^[0-9]{1,3}$"}
+    ),
+    "references": Job(
+        reference, "Reply with only the stay's reference code.", {"pattern": "^[A-Z0-9]{3,8}$"}
+    ),
 }
 
 
@@ -69,7 +86,7 @@ def cases_of(name, count, seed):
     """No two are alike, so that none that is held out was learned from."""
     chance, found = random.Random(seed), {}
     while len(found) < count:
-        task, answer, rule = TASKS[name][0](chance)
+        task, answer, rule = TASKS[name].make(chance)
         found[task] = {"input": task, "answer": answer, "rule": rule}
     return list(found.values())
 
@@ -78,19 +95,20 @@ def is_right(case, output):
     return comparable(output) == comparable(case["answer"])
 
 
-def answer(model, messages):
-    return model.complete(messages, max_tokens=30, temperature=0).text
+def answer(model, job, messages):
+    reply = model.complete(messages, schema={"type": "string"} | job.form, temperature=0)
+    return reply.text.strip().strip('"')
 
 
 def under(prompt):
     return lambda task: [{"role": "system", "content": prompt}, {"role": "user", "content": task}]
 
 
-def no_learning(learner, model, prompt, cases, calls):
-    return under(prompt)
+def no_learning(learner, model, job, cases, calls):
+    return under(job.prompt)
 
 
-def with_gepa(learner, model, prompt, cases, calls):
+def with_gepa(learner, model, job, cases, calls):
     def evaluate(case, output):
         if is_right(case, output):
             return EvaluationResult(1.0, "Right.")
@@ -101,10 +119,10 @@ def with_gepa(learner, model, prompt, cases, calls):
         return model.complete(messages, max_tokens=900, temperature=0).text
 
     result = gepa.optimize(
-        {"prompt": prompt},
+        {"prompt": job.prompt},
         cases[VALIDATION_TASKS:],
         cases[:VALIDATION_TASKS],
-        task_lm=lambda messages: answer(model, messages),
+        task_lm=lambda messages: answer(model, job, messages),
         evaluator=evaluate,
         reflection_lm=reflect,
         stop_callbacks=lambda state: model.spent["calls"] >= calls,
@@ -113,21 +131,24 @@ def with_gepa(learner, model, prompt, cases, calls):
     return under(result.best_candidate["prompt"])
 
 
-def with_afterwit(learner, model, prompt, cases, calls, *, comments=True):
+def with_afterwit(learner, model, job, cases, calls):
     for number, case in enumerate(cycle(cases), 1):
         if model.spent["calls"] >= calls:
             break
-        episode = learner.recall(case["input"], system=prompt)
-        output = answer(model, episode.messages)
-        said = {"correction": case["answer"], "comment": case["rule"] if comments else None}
+        episode = learner.recall(case["input"], system=job.prompt)
+        output = answer(model, job, episode.messages)
+        said = {"correction": case["answer"], "comment": case["rule"]}
         learner.record(episode, output, **{"score": 1} if is_right(case, output) else said)
         if number % TASKS_A_BATCH == 0 and model.spent["calls"] < calls:
             model.learn()
-    return lambda task: learner.recall(task, system=prompt, frozen=True).messages
+    return lambda task: learner.recall(task, system=job.prompt, frozen=True).messages
 
 
-def examples_only(*given):
-    return with_afterwit(*given, comments=False)
+def examples_only(learner, model, job, cases, calls):
+    """Every task's right answer is known after its feedback, so this needs no call."""
+    for case in cases[:calls]:
+        learner.record(learner.recall(case["input"], system=job.prompt), case["answer"], score=1)
+    return lambda task: learner.recall(task, system=job.prompt, frozen=True).messages
 
 
 def measure(arm, name, calls, options):
@@ -137,9 +158,12 @@ def measure(arm, name, calls, options):
     settings = {"curation_budget": 0} if arm is examples_only else {}
     print(f"{name}: {arm.__name__}", file=sys.stderr)
     with fresh_learner(options, **settings) as (learner, model):
-        prompt_for = arm(learner, model, TASKS[name][1], given, calls)
+        prompt_for = arm(learner, model, TASKS[name], given, calls)
         learning = model.spent.copy()
-        right = [is_right(case, answer(model, prompt_for(case["input"]))) for case in held_out]
+        right = [
+            is_right(case, answer(model, TASKS[name], prompt_for(case["input"])))
+            for case in held_out
+        ]
         return right, learning, model.spent - learning
 
 

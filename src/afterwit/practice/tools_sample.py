@@ -83,7 +83,7 @@ class ToolsSample:
                     return space.teaching.edit(lesson.id, status="pinned", block=True)
             yield Event("model", "It wrote no lesson before a call that passed its backtest.")
         run, *others = (space.runs.of(space.episode_store.get(one.id)) for one in [failed, *good])
-        when = telling_fields(run, others)[0]
+        when = telling_fields(run, others)[0].condition
         draft = taught(_COMMENT, kind=KIND, before="refund", when=when, block=True)
         lesson = space.teaching.add(replace(draft, sources=[failed.id]))
         yield Event("given", f"Lesson, in the comment's words: {lesson.text}")

@@ -10,7 +10,7 @@ from afterwit.learning.episodes.tools.abridging import abridged
 from afterwit.models.chat import Traits
 from afterwit.testing import ScriptedModel
 from afterwit.text.language.leaning import leans_on_the_past
-from tests.support.curating import NOTHING, adds, fail
+from tests.support.curating import NOTHING, adds
 from tests.support.tool_use import act, call
 
 GIFT = "steps.exists(s, s.name == 'get_order' && s.result.gift)"
@@ -74,14 +74,17 @@ def test_a_long_lesson_is_told_the_limit(open_learner):
     assert [one.text for one in learner.lessons()] == [RULE]
 
 
-def test_a_small_models_own_ideas_wait(open_learner):
-    def smollm3_3b(messages):
-        return adds("Be proactive and verify all details.", "Ask for the tracking number.")
-
-    learner = open_learner(model=smollm3_3b)
-    fail(learner, comment="Ask for the tracking number.")
-    learner.learn()
-    assert [one.status for one in learner.lessons()] == ["proposed", "trial"]
+def test_a_lesson_in_use_is_reworded_though_it_fires_in_the_runs_that_it_put_right(open_learner):
+    update = {"action": "update", "lesson": 1, "text": "Gift orders get credit.", "when": GIFT}
+    model = ScriptedModel(NOTHING, json.dumps({"operations": [update | {"before": "refund"}]}))
+    learner = open_learner(model=model, success_sample=0)
+    learner.teach(RULE, before="refund", when=GIFT, pinned=False)
+    turned = [refunding(True)[0], Step("refund", held=True), Step("escalate", {}, "ok")]
+    for _ in range(3):
+        act(learner, "Refund my order", turned)
+    act(learner, "Refund my order", [Step("get_order", {}, "{}")], score=0)
+    act(learner, "Refund my order", turned, score=0)
+    assert [one.text for one in learner.lessons(status="trial")] == [update["text"]]
 
 
 @pytest.mark.parametrize(

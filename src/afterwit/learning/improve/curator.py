@@ -21,7 +21,8 @@ from afterwit.learning.guidance.lessons.records import LessonRow
 from afterwit.learning.guidance.lessons.table import ACTIVE, Lessons
 from afterwit.learning.guidance.lessons.teaching import Draft
 from afterwit.learning.guidance.lessons.triggers import ConditionError, Trigger
-from afterwit.learning.improve.backtest import Backtesting, calls_of, firing_places
+from afterwit.learning.improve.backtest import Backtest, Backtesting, calls_of, firing_places
+from afterwit.learning.improve.closed_questions import ask_about
 from afterwit.learning.improve.curator_dialogue import Counsel, Operation, consult, room_in
 from afterwit.learning.improve.curator_material import Case, Material, comments_on
 from afterwit.learning.improve.sharing import Sharing
@@ -32,8 +33,7 @@ from afterwit.learning.service import Service
 from afterwit.learning.usage import HOUR, MeteredChat, Usage
 from afterwit.store.index.search import Query, unpack
 from afterwit.store.jobs import Lease
-from afterwit.text.language.likeness import keeps_to
-from afterwit.text.tokens import counted, normalise, terms
+from afterwit.text.tokens import counted, terms
 
 PURPOSE = "curation"
 _SHOWN_LESSONS = 10
@@ -78,19 +78,19 @@ class Curator(Service):
             return Round()
         batch = self._cases(waiting)
         passed_over = [case for case in batch if _met_only_outages(case.run)]
-        if cases := [case for case in batch if case not in passed_over]:
+        cases, counsel = [case for case in batch if case not in passed_over], Counsel([])
+        if cases and model.traits.is_small:
+            # One comment at a time, the oldest first, so that a later one can overrule it.
+            told = [case for case in cases if comments_on(case.episode)]
+            cases = [case for case in cases if case not in told[1:]]
+            counsel = self._ask_small(model, cases, told[:1])
+        elif cases:
             lessons = _whole_ones(self._lessons_for(cases), room_in(model) // 3)
             # Those that do not fit wait for the next call.
-            while (
-                len(cases) > 1
-                and model.traits.can.follow_instructions
-                and Material(cases).wanted_tokens > room_in(model, lessons)
-            ):
+            while len(cases) > 1 and Material(cases).wanted_tokens > room_in(model, lessons):
                 del cases[0]
             fault_of = partial(self._fault_of, cases)
             counsel = consult(model, cases, lessons, fault_of, facts=self._settings.extract_facts)
-        else:
-            counsel = Counsel([])
         turns = [turn for case in cases + passed_over for turn in case.run.turns]
         good = [turn for case in cases if case.success for turn in case.success.turns]
         ids, read = [turn.id for turn in turns], list({turn.id: 0 for turn in turns + good})
@@ -109,9 +109,7 @@ class Curator(Service):
                 self._recording.request_curation(kind, lease.scope)
 
         proposals = [
-            Proposal(
-                _draft(one, cases, model.traits.is_small), None if one.fault else one.lesson_id
-            )
+            Proposal(_draft(one, cases), None if one.fault else one.lesson_id)
             for one in counsel.operations
         ]
         return Round(proposals, read, is_current, finish)
@@ -130,6 +128,33 @@ class Curator(Service):
             cases.append(Case(row, run, good[0] if good else None, telling_fields(run, good)))
         return cases
 
+    def _ask_small(
+        self, model: MeteredChat, cases: Sequence[Case], told: Sequence[Case]
+    ) -> Counsel:
+        if not model.traits.can.follow_instructions:
+            return Counsel([])
+        operations = [
+            self._doubted(found, case)
+            for case in told
+            if (found := ask_about(model, case, self._lessons_for([case])))
+        ]
+        if not self._settings.extract_facts:
+            return Counsel(operations)
+        return Counsel(operations, consult(model, cases, [], lambda _: None, facts=True).facts)
+
+    def _doubted(self, found: Operation, case: Case) -> Operation:
+        """A small model's new trigger waits if it would have held a call of any good run."""
+        if not found.trigger or found.lesson_id is not None:
+            return found
+        test = self._backtest(found.trigger, case)
+        return replace(found, doubt=test.summary if test.fired_in_good else None)
+
+    def _backtest(self, trigger: Trigger, case: Case) -> Backtest:
+        kind, scope = case.episode.kind, case.episode.scope
+        return self._backtesting.backtest(
+            trigger, kind=kind, scope=scope, most=0, latest=_BACKTESTED_RUNS
+        )
+
     def _fault_of(self, cases: Sequence[Case], operation: Operation) -> str | None:
         """A trigger must fire where its lesson comes from, and its condition more readily in failed
         runs than in good ones."""
@@ -145,10 +170,10 @@ class Curator(Service):
             return _why_it_misses(trigger, sources)
         if trigger.when is None or all(self._backtesting.sort_of(run) == "good" for run in fired):
             return None
-        first = cases[0].episode
-        test = self._backtesting.backtest(
-            trigger, kind=first.kind, scope=first.scope, most=0, latest=_BACKTESTED_RUNS
-        )
+        # The good runs of a trigger that is in use may be those that it has put right.
+        if operation.lesson_id and trigger == self._lessons.row(operation.lesson_id).trigger:
+            return None
+        test = self._backtest(trigger, cases[0])
         # A comment alone also says that a run went wrong.
         told = sum(run.score is None for run in fired)
         wrong = replace(
@@ -236,7 +261,7 @@ def _why_it_misses(trigger: Trigger, sources: Sequence[Run]) -> str:
     return f"Its condition is false at every call of {trigger.tool} in its own episodes."
 
 
-def _draft(operation: Operation, cases: Sequence[Case], is_small: bool) -> Draft:
+def _draft(operation: Operation, cases: Sequence[Case]) -> Draft:
     first = cases[0].episode
     draft = Draft(
         operation.text,
@@ -258,17 +283,6 @@ def _draft(operation: Operation, cases: Sequence[Case], is_small: bool) -> Draft
         )
         dropped = replace(draft, trigger=Trigger(), details={DROPPED: True})
         return replace(dropped, status="retired", reason=reason[:MAX_NOTE_CHARACTERS])
-    if is_small and not _is_grounded(operation, cases):
-        reason = f"{draft.reason} A small model wrote it, and no feedback says the same."
-        return replace(draft, status="proposed", reason=reason)
+    if operation.doubt:
+        return replace(draft, status="proposed", reason=f"{draft.reason} {operation.doubt}")
     return draft
-
-
-def _is_grounded(operation: Operation, cases: Sequence[Case]) -> bool:
-    turns = [t for case in cases if case.episode.id in operation.sources for t in case.run.turns]
-    return any(
-        keeps_to(operation.text, comments_on(turn))
-        or bool(turn.correction and normalise(turn.correction) in normalise(operation.text))
-        for turn in turns
-        if comments_on(turn) or turn.correction
-    )

@@ -1,4 +1,4 @@
-"""What the curator is asked, and how its answer is read: as JSON, as XML, or as one line."""
+"""What the curator is asked, and how its answer is read: as JSON, or as XML."""
 
 import html
 import re
@@ -13,21 +13,18 @@ from afterwit.errors import InputError, ModelError
 from afterwit.inputs import MAX_NOTE_CHARACTERS
 from afterwit.learning.episodes.marks import without_guidance
 from afterwit.learning.episodes.rows import EpisodeRow
-from afterwit.learning.episodes.runs import Run
-from afterwit.learning.guidance.lessons.choosing import DOUBTFUL
 from afterwit.learning.guidance.lessons.records import LessonRow
 from afterwit.learning.guidance.lessons.syntax import WrittenLesson, parse_rule
 from afterwit.learning.guidance.lessons.table import TYPES, text_key
 from afterwit.learning.guidance.lessons.triggers import Trigger
-from afterwit.learning.improve.curator_material import Case, Material, comments_on
+from afterwit.learning.improve.curator_material import Case, Material
 from afterwit.models.chat import ChatModel, Message, Reply
 from afterwit.models.replies import finished_text, read_reply
-from afterwit.text.language.likeness import keeps_to
-from afterwit.text.tokens import clip, estimate_tokens, normalise, one_line, terms
+from afterwit.text.tokens import clip, estimate_tokens, one_line, terms
 
 _MAX_OPERATIONS = 3
 _MAX_FACTS = 5
-_MAX_CHARACTERS = 400
+MAX_CHARACTERS = 400
 _REPLY_TOKENS = 900
 
 _INSTRUCTIONS = """\
@@ -73,17 +70,6 @@ Reply with at most 3 operations, or an empty list:
 _FACTS_AS_XML = (
     '\nAfter it, give each lasting fact that an episode states: <fact episode="1">...</fact>'
 )
-# A tiny model copies a pattern well and follows a specification badly.
-_AS_ONE_LINE: list[Message] = [
-    {"role": "system", "content": "Turn the feedback into one short rule for next time."},
-    {"role": "user", "content": "Task: Plan my week\nOutput: Monday...\nComment: too wordy"},
-    {"role": "assistant", "content": "Keep plans short."},
-    {
-        "role": "user",
-        "content": "Task: The oven stays cold\nOutput: plumber\nCorrection: electrician",
-    },
-    {"role": "assistant", "content": "When an oven does not heat, answer electrician."},
-]
 
 
 @dataclass(frozen=True)
@@ -98,6 +84,8 @@ class Operation:
     is_general: bool = False
     fault: str | None = None
     """Why it cannot be used."""
+    doubt: str | None = None
+    """Why it waits for a person."""
 
 
 @dataclass(frozen=True)
@@ -142,8 +130,6 @@ def consult(
 ) -> Counsel:
     """What has a fault goes back once, with the reason."""
     episodes = [case.episode for case in cases]
-    if not model.traits.can.follow_instructions:
-        return _consult_tiny(model, episodes)
     as_xml = model.traits.structured == "none"
     form = _AS_XML + _FACTS_AS_XML * facts if as_xml else _AS_JSON + _FACTS_AS_JSON * facts + "}"
     triggers = _TRIGGERS * any(case.run.steps or case.run.tools for case in cases)
@@ -180,7 +166,7 @@ def consult(
         (fact.text.strip(), source)
         for fact in answer.facts[: _MAX_FACTS * facts]
         for source in _sources([fact.episode], episodes)[-1:]
-        if _is_sound(fact.text, [], _MAX_CHARACTERS)
+        if is_sound(fact.text, [], MAX_CHARACTERS)
     ]
     return Counsel(operations, noted)
 
@@ -238,38 +224,6 @@ def read_answer(reply: Reply) -> _Answer:
     )
 
 
-def _consult_tiny(model: ChatModel, episodes: Sequence[EpisodeRow]) -> Counsel:
-    """One episode of the batch, and only a rule that keeps to what the feedback said."""
-    told = [(row, said) for row in episodes if (said := _said(row))]
-    if not told:
-        return Counsel([])
-    episode, said = max(reversed(told), key=lambda pair: pair[1] != pair[0].correction)
-    material = Material([Case(episode, Run([episode], ()))], setting=False, numbered=False).text(
-        room_in(model)
-    )
-    asked = [*_AS_ONE_LINE, {"role": "user", "content": material}]
-    reply = model.complete(asked, max_tokens=60, temperature=0)
-    text = "" if reply.cut_off else reply.text.strip()
-    if said == episode.correction:
-        is_grounded = normalise(said) in normalise(text) and len(terms(text)) > len(terms(said)) + 2
-    else:
-        is_grounded = keeps_to(text, said)
-    is_copy = any(text == message["content"] for message in _AS_ONE_LINE)
-    if (
-        is_copy
-        or "\n" in text
-        or not is_grounded
-        or not _is_sound(text, [episode], _MAX_CHARACTERS)
-    ):
-        return Counsel([])
-    return Counsel([Operation(text, "GENERAL_LEARNING", DOUBTFUL, [episode.id])])
-
-
-def _said(episode: EpisodeRow) -> str:
-    """The comments on an episode, or else what it should have answered."""
-    return comments_on(episode) or (episode.score != 1 and episode.correction) or ""
-
-
 def _operation(
     given: _Operation, episodes: Sequence[EpisodeRow], lessons: Sequence[LessonRow]
 ) -> Operation | None:
@@ -278,13 +232,13 @@ def _operation(
     except InputError:
         rule = WrittenLesson(given.text.partition("]")[2].strip())
     action = given.action.strip().lower()
-    if action not in {"add", "update"} or not _is_sound(rule.text, episodes, MAX_NOTE_CHARACTERS):
+    if action not in {"add", "update"} or not is_sound(rule.text, episodes, MAX_NOTE_CHARACTERS):
         return None
     lesson_type = (given.type or "").upper()
     confidence = rule.confidence if given.confidence is None else given.confidence
     text, parts = one_line(rule.text), (given.before, given.after, given.when)
     before, after, when = (None if _is_blank(part) else part for part in parts)
-    too_long = f"It has {len(text):,} characters; the limit is {_MAX_CHARACTERS}."
+    too_long = f"It has {len(text):,} characters; the limit is {MAX_CHARACTERS}."
     return Operation(
         text,
         lesson_type if lesson_type in TYPES else rule.type,
@@ -293,7 +247,7 @@ def _operation(
         _target(str(given.lesson or ""), lessons) if action == "update" else None,
         Trigger(before, after, when),
         bool(given.general),
-        too_long if len(text) > _MAX_CHARACTERS else None,
+        too_long if len(text) > MAX_CHARACTERS else None,
     )
 
 
@@ -315,7 +269,7 @@ def _sources(numbers: Sequence[Any], episodes: Sequence[EpisodeRow]) -> list[str
     return found or [row.id for row in episodes]
 
 
-def _is_sound(text: str, episodes: Sequence[EpisodeRow], most: int) -> bool:
+def is_sound(text: str, episodes: Sequence[EpisodeRow], most: int) -> bool:
     """Not empty, endless, stuck in a loop, or a mere copy of an episode."""
     words = terms(text)
     copies = {text_key(part) for row in episodes for part in (row.task, row.output) if part}

@@ -14,6 +14,7 @@ from afterwit.learning.episodes.steps import Step, steps_in
 from afterwit.learning.episodes.tools.abridging import abridged, fitted
 from afterwit.learning.episodes.tools.error_quotes import error_line
 from afterwit.learning.guidance.prompts import BUILT_IN_PROMPT
+from afterwit.learning.improve.telling_fields import RunField
 from afterwit.models.chat import Message
 from afterwit.text.language.stop_words import IN_BOOKS
 from afterwit.text.tokens import clip, estimate_tokens, one_line, terms
@@ -33,8 +34,8 @@ class Case(NamedTuple):
     run: Run
     success: Run | None = None
     """A similar task that went well."""
-    telling: Sequence[str] = ()
-    """Conditions that hold in the run, and in no similar good one."""
+    telling: Sequence[RunField] = ()
+    """Those of the run that no similar good one has."""
 
 
 class _Part(NamedTuple):
@@ -57,16 +58,14 @@ class _Part(NamedTuple):
 
 
 class Material:
-    def __init__(
-        self, cases: Sequence[Case], *, setting: bool = True, numbered: bool = True
-    ) -> None:
+    def __init__(self, cases: Sequence[Case], *, setting: bool = True) -> None:
         """The `setting` is the system prompt and the tools."""
         self._parts: list[_Part] = []
         said: set[Any] = set()
         for number, case in enumerate(cases, 1):
             self._parts += [one for one in _setting(case.run) if setting and one not in said]
             said.update(_setting(case.run))
-            self._parts += [_Part(f"\n\nEpisode {number}")] * numbered
+            self._parts.append(_Part(f"\n\nEpisode {number}"))
             cues = _cues(case.run)
             self._parts += _conversation(case.run, cues)
             if case.success is not None and case.success.turns[0].id not in said:
@@ -74,7 +73,8 @@ class Material:
                 self._parts += _success(case.success, cues)
             if case.telling:
                 label = "\nThese hold in this episode, and in no similar good run: "
-                self._parts.append(_Part(label, " | ".join(case.telling), 0, _WHOLE, 4))
+                conditions = " | ".join(one.condition for one in case.telling)
+                self._parts.append(_Part(label, conditions, 0, _WHOLE, 4))
         self._sizes = [
             min(estimate_tokens(one.text[: 8 * one.most]), one.most) for one in self._parts
         ]

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from afterwit.learning.episodes.runs import Run
@@ -31,7 +32,7 @@ def best_guard(
     """`error` fires after the error, and `first` are the tools that good runs then called."""
     tool = error.tool or ""
     met = [set(firing_places(error, run)[0]) for run in runs]
-    failed = [run.steps[at] for run, places in zip(runs, met, strict=True) for at in sorted(places)]
+    failed = [[run.steps[at] for at in sorted(own)] for run, own in zip(runs, met, strict=True)]
     worked = [
         {at for at, call in calls_of(run, "after", tool) if not call.step.failed} for run in runs
     ]
@@ -49,13 +50,14 @@ def best_guard(
 
 
 def _candidates(
-    tool: str, quote: str, first: Sequence[str], failed: Sequence[Step]
+    tool: str, quote: str, first: Sequence[str], failed: Sequence[Sequence[Step]]
 ) -> Iterator[Guard]:
-    """Their texts hold only names of tools and arguments."""
+    """`failed` are each run's calls that met the error. The texts hold only names of tools and
+    arguments."""
     for name in first:
         when = f"!steps.exists(s, s.name == {json.dumps(name)})"
         yield Guard(when, f"Call {name} before {tool}, which has failed without it.")
-    for step in failed:
+    for step in chain(*failed):
         for path, value in leaves(step.arguments):
             names = [part for part in path if isinstance(part, str)]
             if not isinstance(value, str) or not all(map(_FIELD.fullmatch, names)):
@@ -69,8 +71,10 @@ def _candidates(
                 when = _at(path, "!steps.exists(s, s.text.contains({}))")
                 text = f"No earlier result has this {names[-1]}, and {tool} has refused such ones."
                 yield Guard(when, f"{text} Look it up first.")
-    when = "failures.exists(f, f.name == name && f.args == args)"
-    yield Guard(when, f"This very call of {tool} has failed already. Mend the cause first.")
+    # After another error, the same call again is how an agent gets on.
+    if any(one.arguments == other.arguments for own in failed for one, other in pairwise(own)):
+        when = "failures.exists(f, f.name == name && f.args == args)"
+        yield Guard(when, f"This very call of {tool} has failed already. Mend the cause first.")
 
 
 def _at(path: Sequence[str | int], test: str, of: str = "args") -> str:

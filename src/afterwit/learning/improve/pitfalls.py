@@ -181,7 +181,7 @@ def _commonest(remedies: Sequence[Remedy]) -> Remedy | None:
 
 def _advice(remedy: Remedy | None) -> str:
     if remedy is None:
-        return "Do not make the same call again: mend its cause first."
+        return "Mend its cause, and only then call it again."
     if "instead" in remedy:
         return f"{_WORKED} {remedy['instead']} instead."
     ways = []

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from afterwit.learning.episodes.runs import Run
 from afterwit.learning.episodes.steps import as_json
@@ -18,26 +18,37 @@ _CATEGORY = re.compile(r"[a-z]+(?:[_ -][a-z]+)?|[A-Z]+(?:_[A-Z]+)?")
 _PERSONAL = re.compile(r"name|user|id\b|city|address|country|mail|note|text|origin|destination")
 
 
-def telling_fields(run: Run, good_runs: Sequence[Run]) -> list[str]:
-    """Flags and categories that good runs have too, but with other values."""
+class RunField(NamedTuple):
+    """A flag or a category among a call's arguments or in its result."""
+
+    tool: str
+    path: str
+    value: str
+    """As JSON."""
+
+    @property
+    def condition(self) -> str:
+        name = json.dumps(self.tool)
+        return f"steps.exists(s, s.name == {name} && s.{self.path} == {self.value})"
+
+
+def telling_fields(run: Run, good_runs: Sequence[Run]) -> list[RunField]:
+    """Those that good runs have too, but with other values."""
     usual: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     for good in good_runs:
-        for tool, field, value in _fields(good):
-            usual[tool, field].append(value)
+        for tool, path, value in fields_of(good):
+            usual[tool, path].append(value)
     odd = [
-        (len(set(seen)) / len(seen), tool, field, value)
-        for tool, field, value in _fields(run)
-        if (seen := usual.get((tool, field))) and value not in seen
+        (len(set(seen)) / len(seen), one)
+        for one in fields_of(run)
+        if (seen := usual.get((one.tool, one.path))) and one.value not in seen
     ]
-    return [
-        f"steps.exists(s, s.name == {json.dumps(tool)} && s.{field} == {value})"
-        for _, tool, field, value in sorted(odd)[:_MOST]
-    ]
+    return [one for _, one in sorted(odd)[:_MOST]]
 
 
-def _fields(run: Run) -> set[tuple[str, str, str]]:
+def fields_of(run: Run) -> set[RunField]:
     return {
-        (step.name, ".".join(map(str, path)), json.dumps(value))
+        RunField(step.name, ".".join(map(str, path)), json.dumps(value))
         for step in run.steps
         if not step.failed
         for path, value in islice(

@@ -112,7 +112,9 @@ class Procedures(Service, Guidance):
         if not steps:
             return None
         cue = PROCEDURE + digest(task.kind, *_tools(calls))
-        worked = worked if 0 < len(calls) <= _MOST_CALLS else None
+        # A run that a lesson turned from a call is an exception, and shows nobody the usual way.
+        is_turned = not {step.name for step in steps if step.held} <= set(_tools(calls))
+        worked = worked if 0 < len(calls) <= _MOST_CALLS and not is_turned else None
         labels = {"episode_id": episode_id, "kind": task.kind, "scope": task.scope}
         aside = [earlier, *self._rows.newest(*_same(cue, task.scope), limit=1)]
         is_aside = any(one and one.cue == cue and one.set_aside for one in aside) or None

@@ -11,9 +11,10 @@ from afterwit.learning.episodes.privacy import OwnWords, Reader, origin_of_row, 
 from afterwit.learning.episodes.rows import EpisodeRow
 from afterwit.learning.episodes.tasks import Task
 from afterwit.learning.guidance.kind import Asked, Choice, Guidance, Item
+from afterwit.learning.guidance.lessons.firings import FiringLog
 from afterwit.learning.guidance.lessons.provenance import Provenance
 from afterwit.learning.guidance.lessons.records import LessonRow
-from afterwit.learning.guidance.lessons.table import Lessons
+from afterwit.learning.guidance.lessons.table import ACTIVE, Lessons
 from afterwit.learning.guidance.likeness import Likeness
 from afterwit.learning.guidance.notes.objections import Objections
 from afterwit.learning.guidance.setups import setup_of
@@ -30,6 +31,7 @@ class Comments(Service, Guidance):
     _episode_store: EpisodeStore
     _provenance: Provenance
     _lessons: Lessons
+    _firing_log: FiringLog
     _chain: Chain
     _pasts: Pasts
     _likeness: Likeness
@@ -89,8 +91,12 @@ class Comments(Service, Guidance):
         return Item(row.id, _line(said, shown), said, None, [row.id], task)
 
     def _besides_their_lessons(self, texts: list[str], episode_id: str) -> list[str]:
-        """Words that became a lesson hold as that does: not once it was refused or replaced."""
+        """Words that became a lesson hold as that does: not once it was refused or replaced, and
+        only at its call once it has reached the agent there."""
         for lesson in self._lessons.rows(self._provenance.lessons_from(episode_id)):
+            is_written = lesson.author == "model" and lesson.status in ACTIVE
+            if is_written and lesson.trigger and self._firing_log.latest(lesson.id, 1):
+                return []
             if lesson.author == "person" and lesson.status in {"pinned", "retired"}:
                 texts = [wishes.without(text, lesson.text) for text in texts]
         return [text for text in texts if text]

@@ -1,0 +1,136 @@
+"""What a small model is asked as curator. An open prompt gets junk from it, but it can put one
+comment into a rule, and pick from a list."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from pydantic import BaseModel, create_model
+
+from afterwit.learning.episodes.marks import without_guidance
+from afterwit.learning.episodes.tools.error_quotes import is_name
+from afterwit.learning.guidance.lessons.records import LessonRow
+from afterwit.learning.guidance.lessons.table import ACTIVE
+from afterwit.learning.guidance.lessons.triggers import Trigger
+from afterwit.learning.improve.curator_dialogue import MAX_CHARACTERS, Operation, is_sound
+from afterwit.learning.improve.curator_material import Case, comments_on
+from afterwit.learning.improve.telling_fields import RunField, fields_of
+from afterwit.models.chat import ChatModel
+from afterwit.models.replies import Shape, ask_for
+from afterwit.text.language.likeness import keeps_to
+from afterwit.text.language.stop_words import IN_BOOKS
+from afterwit.text.tokens import clip, one_line, terms
+
+_CONFIDENCE = 0.6
+_SHOWN_CHARACTERS = 300
+_MOST_TOOLS, _MOST_FIELDS = 30, 8
+_NONE = "none of these"
+_FOR_A_RULE = """\
+A person commented on an assistant's answer. Write their comment as one short rule for future \
+tasks. Keep its words, numbers and conditions, and add nothing.
+Reply as JSON: {"rule": "..."}"""
+_FOR_A_TOOL = """\
+A person commented on an agent's work. Which tool do they want it to call?
+Reply as JSON: {{"choice": "..."}}
+Tools:
+{tools}"""
+_FOR_A_FIELD = """\
+A person commented on an agent's work. Which fact does the comment give as its reason?
+Reply as JSON: {"choice": "..."}"""
+
+
+class _Rule(BaseModel):
+    rule: str
+
+
+def ask_about(model: ChatModel, case: Case, lessons: Sequence[LessonRow]) -> Operation | None:
+    """`lessons` are those that it may take the place of."""
+    comment = one_line(without_guidance(comments_on(case.episode)))
+    if not 0 < len(comment) <= _SHOWN_CHARACTERS:
+        return None
+    found = (
+        _at_a_call(model, case, comment, lessons) if case.run.steps else _rule(model, case, comment)
+    )
+    return found if found and is_sound(found.text, [case.episode], MAX_CHARACTERS) else None
+
+
+def _rule(model: ChatModel, case: Case, comment: str) -> Operation:
+    task = clip(one_line(without_guidance(case.episode.task)), _SHOWN_CHARACTERS)
+    text = one_line(_ask(model, _FOR_A_RULE, f"Task: {task}\nComment: {comment}", _Rule).rule)
+    is_kept = keeps_to(text, comment) and _numbers(text) == _numbers(comment)
+    doubt = None if is_kept else "A small model wrote it, and no feedback says the same."
+    return Operation(text, "GENERAL_LEARNING", _CONFIDENCE, [case.episode.id], doubt=doubt)
+
+
+def _at_a_call(
+    model: ChatModel, case: Case, comment: str, lessons: Sequence[LessonRow]
+) -> Operation | None:
+    """The comment's own words, before the run's last call, where the field that it gives as its
+    reason has this value. With no such field, it stays a comment."""
+    made = [step.name for step in case.run.steps if not (step.failed or step.held)]
+    if len(made) < 2 or (reason := _reason(model, case, comment, made[:-1])) is None:
+        return None
+    held = {step.name for step in case.run.steps if step.held}
+    # A lesson that led the agent to this call is the one to mend.
+    older = [
+        row
+        for row in lessons
+        if row.status in ACTIVE and row.trigger.when == reason.condition
+        if row.trigger.before in {*held, made[-1]}
+    ]
+    trigger = older[0].trigger if older else Trigger(before=made[-1], when=reason.condition)
+    text = comment
+    if (instead := _instead(model, case, comment, {*made, trigger.tool})) is not None:
+        text += f"{'.' * comment[-1].isalnum()} Call {instead} instead."
+    updates = older[0].id if older else None
+    return Operation(text, "GENERAL_LEARNING", _CONFIDENCE, [case.episode.id], updates, trigger)
+
+
+def _reason(model: ChatModel, case: Case, comment: str, tools: Sequence[str]) -> RunField | None:
+    """Among the fields that the comment names, or else those that no similar good run has."""
+    said = set(terms(comment))
+    named = [one for one in sorted(fields_of(case.run)) if _is_named(one, said)]
+    offered = {_label(one): one for one in (named or case.telling) if one.tool in tools}
+    if not offered or (len(offered) == 1 and named):
+        return next(iter(offered.values()), None)
+    labels = [*list(offered)[:_MOST_FIELDS], _NONE]
+    asked = "\n- ".join([f"Comment: {comment}\nFacts:", *labels])
+    return offered.get(_pick(model, _FOR_A_FIELD, asked, labels))
+
+
+def _instead(model: ChatModel, case: Case, comment: str, used: set[str | None]) -> str | None:
+    offered = [one for one in case.run.tools if is_name(one["name"]) and one["name"] not in used]
+    if not 0 < len(offered) <= _MOST_TOOLS:
+        return None
+    about = {one["name"]: clip(one_line(one.get("description", "")), 100) for one in offered}
+    lines = [f"- {name}: {text}".removesuffix(": ") for name, text in about.items()]
+    system = _FOR_A_TOOL.format(tools="\n".join([*lines, f"- {_NONE}"]))
+    picked = _pick(model, system, f"Comment: {comment}", [*about, _NONE])
+    return picked if picked in about else None
+
+
+def _pick(model: ChatModel, system: str, asked: str, choices: Sequence[str]) -> str:
+    listed: Any = Literal[tuple(choices)]
+    return str(
+        dict(_ask(model, system, asked, create_model("Pick", choice=(listed, ...))))["choice"]
+    )
+
+
+def _ask(model: ChatModel, system: str, asked: str, shape: type[Shape]) -> Shape:
+    messages = [{"role": "system", "content": system}, {"role": "user", "content": asked}]
+    return ask_for(model, messages, shape, 150)
+
+
+def _is_named(field: RunField, said: set[str]) -> bool:
+    """A flag by its name, and a category by its value."""
+    value = json.loads(field.value)
+    words = field.path.rpartition(".")[2] if isinstance(value, bool) else value
+    return not said.isdisjoint(set(terms(words.replace("_", " "))) - IN_BOOKS)
+
+
+def _label(field: RunField) -> str:
+    return f"{field.path.partition('.')[2]} is {field.value.strip(chr(34))}"
+
+
+def _numbers(text: str) -> set[str]:
+    return {term for term in terms(text) if term.isdigit()}
