@@ -25,7 +25,8 @@ COLD_PROMPTS = {
 
 def practise(learner, pairs, **options):
     tasks = [Task(*pair) for pair in pairs]
-    session = Practice(space_of(learner), tasks, kind="default", **{"baseline": False} | options)
+    space, options = space_of(learner), {"kind": "default", "baseline": False} | options
+    session = space.wired.new(Practice, space.runtime.worker, tasks, **options)
     for _ in session.steps():
         pass
     return session.results

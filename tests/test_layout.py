@@ -27,3 +27,23 @@ def test_each_table_of_the_core_has_one_owner():
                 for name in node.names:
                     owners[name.name].add(file.parent)
     assert owners and {name for name, folders in owners.items() if len(folders) > 1} == set()
+
+
+def test_only_entry_points_see_a_whole_space():
+    root, seeing = Path(afterwit.__file__).parent, set()
+    for file in root.rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and "Space" in {one.name for one in node.names}:
+                seeing.add(file.relative_to(root).with_suffix("").as_posix())
+    assert {name for name in seeing if not name.startswith(("cli/", "server/"))} == {
+        "opening",
+        "learning/learner",
+        "accounts/allowance",
+        "accounts/seeding",
+        "assistant/service",
+        "hosting/dataset_import",
+        "inbox/__init__",
+        "inbox/hosts/running",
+        "inbox/promotion",
+        "tutor/study",
+    }

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from afterwit import AfterwitError, AsyncLearner
 from afterwit.actions import FeedbackModule
 from afterwit.actions.cues import cues_of
-from afterwit.actions.metrics import ActionMetrics, all_metrics
+from afterwit.actions.metrics import ActionMetrics, Metrics
 from afterwit.actions.values import MAX_VALUE_CHARACTERS, storable
 from afterwit.learning.learner import space_of
 
@@ -163,7 +163,7 @@ def test_metrics_outlast_the_history(store, open_learner, monkeypatch):
     assert metrics(timedelta(hours=1)) == (5, 0.6, 0.3)
     assert metrics(25) == (2, 0.5, 0)
     assert metrics(0) == (0, 0, 0)
-    assert all_metrics(space_of(learner)) == [ActionMetrics("post", 6, 0.5, 0.5 / 6)]
+    assert space_of(learner).wired(Metrics).all() == [ActionMetrics("post", 6, 0.5, 0.5 / 6)]
     feedback.reset_feedback_history()
     assert metrics(None) == metrics(10_000) == (0, 0, 0)
     assert feedback.get_feedback_history() == []
@@ -185,7 +185,7 @@ def test_it_goes_into_an_export(open_learner, tmp_path):
     target.import_from(tmp_path / "space.jsonl")
     history = FeedbackModule(target).get_feedback_history()
     assert history == FeedbackModule(source).get_feedback_history() != []
-    assert all_metrics(space_of(target)) == all_metrics(space_of(source))
+    assert space_of(target).wired(Metrics).all() == space_of(source).wired(Metrics).all()
 
 
 def test_writers_at_once_lose_nothing(store, open_learner):

@@ -119,7 +119,7 @@ def test_a_wish_shapes_later_answers_on_that_book_only(open_study, add):
         ask(study, book, "What is a moraine?", conversation)
         assert ("has asked: shorter" in model.prompts[-1]) == bool(conversation)
     assert "shorter" not in model.prompts[-1]
-    study.books._space.teaching.activate(again.learned["id"])
+    study._space.teaching.activate(again.learned["id"])
     assert ask(study, book, "What is lava?").applied == ["shorter, with an example"]
     assert "shorter, with an example" in model.prompts[-1]
     ask(study, other, "What is lava?")
@@ -274,12 +274,12 @@ def test_an_answer_in_the_background_is_stopped_and_retried(open_study, add):
     [turn] = conversations.turns(turn.conversation_id)
     assert (turn.status, [one.status for one in turn.attempts]) == ("answered", ["stopped"])
     assert "Write in Chinese" in model.prompts[-1]
-    assert study.books._space.episode_store.ids() == [turn.episode_id]
+    assert study._space.episode_store.ids() == [turn.episode_id]
 
 
 def test_a_turn_keeps_no_copy_of_a_lesson(open_study, add):
     book = add(study := open_study(model=ScriptedModel("Hot rock [cite:1].")))
-    conversations, space = study.conversations(book.id), study.books._space
+    conversations, space = study.conversations(book.id), study._space
     turn = ask(study, book, "From now on, use a recipe as the example. What is lava?")
     assert conversations.turn(turn.id).applied == [turn.learned["text"]]
     assert conversations.erasure(turn.conversation_id).lessons == [turn.learned["text"]]

@@ -116,7 +116,7 @@ def test_indexing_survives_a_restart(store, open_learner, monkeypatch):
     Library(second := open_learner(store))
     second.learn()
     assert Study(space_of(second)).books.get(book.id).status == "ready"
-    assert len(indexing.editions_of(first, f"book:{book.id}")) == 1
+    assert len(indexing.editions_of(first.db, first.name, f"book:{book.id}")) == 1
 
 
 def test_a_file_that_kills_its_worker_ends_as_failed(open_learner, monkeypatch):

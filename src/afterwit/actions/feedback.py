@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 from afterwit import inputs
 from afterwit.actions.evaluation import Evaluation, evaluate
 from afterwit.actions.history import History
-from afterwit.actions.metrics import metrics_of
 from afterwit.actions.plans import Plan, output_text, task_text
 from afterwit.actions.values import action_name, described, shown, storable
 from afterwit.errors import InputError, ModelError, NotFoundError
 from afterwit.learning.async_learner import AsyncLearner
+from afterwit.learning.interface.records import Request
 from afterwit.learning.learner import Learner, space_of
 from afterwit.models.chat import ChatFunction, ChatModel
 
@@ -54,8 +54,11 @@ class FeedbackModule:
     ) -> None:
         self._goal = inputs.text(goal, "goal", inputs.MAX_NOTE_CHARACTERS, empty=True)
         self._kind, self._untrusted = inputs.name(kind, "kind"), untrusted
-        self._space = space_of(_learner(learner))
-        self._history = History(self._space)
+        space = space_of(_learner(learner))
+        self._db, self._name = space.db, space.name
+        self._settings, self._models, self._usage = space.settings, space.models, space.usage
+        self._recalling, self._recording = space.recalling, space.recording
+        self._history = space.wired(History)
         self._scorers: dict[str, Scorer] = {}
         self._evaluator = self._model_for(evaluate)
 
@@ -98,7 +101,7 @@ class FeedbackModule:
         seconds = time_period.total_seconds() if isinstance(time_period, timedelta) else time_period
         if seconds is not None and not (isinstance(seconds, Real) and seconds >= 0):
             raise InputError(f"A time period must be 0 or more seconds, not {time_period!r}.")
-        found = metrics_of(self._space, action_name(action), seconds)
+        found = self._history.metrics.of(action_name(action), seconds)
         return {name: getattr(found, name) for name in ("count", "success_rate", "average_score")}
 
     def _collect(
@@ -120,7 +123,7 @@ class FeedbackModule:
             by_model = scorer is None and outcome is not None
             grade = _Grade(opinion.score if by_model else reward, by_model, opinion.insight)
         episode_id = plan.episode_id or self._episode_for(plan, grade)
-        with self._space.db.write(self._space.name):
+        with self._db.write(self._name):
             self._history.add(
                 plan.action,
                 plan.state,
@@ -138,8 +141,8 @@ class FeedbackModule:
     def _evaluation(self, plan: Plan, outcome: Any) -> Evaluation | None:
         if self._evaluator is None:
             return None
-        model = self._space.chat("evaluating", self._evaluator)
-        prompt, goal = self._space.settings.feedback_evaluation_prompt, plan.goal or self._goal
+        model = self._usage.chat("evaluating", self._evaluator)
+        prompt, goal = self._settings.feedback_evaluation_prompt, plan.goal or self._goal
         try:
             return evaluate(model, prompt, goal, plan.state, plan.action, outcome)
         except (ModelError, InputError) as problem:
@@ -151,12 +154,11 @@ class FeedbackModule:
         if grade.insight is None:
             return None
         task = task_text(plan.goal or self._goal, plan.state)
-        return self._space.recall(task, kind=self._kind, personal=True).id
+        return self._recalling.recall(Request(task, kind=self._kind, personal=True)).id
 
     def _tell_core(self, episode_id: str, plan: Plan, grade: _Grade, result: Any) -> None:
-        space = self._space
-        own_choice = grade.by_model and self._evaluator is space.models.chat
-        space.record(
+        own_choice = grade.by_model and self._evaluator is self._models.chat
+        self._recording.record(
             episode_id,
             output_text(plan.action),
             score=(grade.reward + 1) / 2,
@@ -167,15 +169,14 @@ class FeedbackModule:
             untrusted=self._untrusted,
         )
         if grade.insight is not None:
-            space.record(episode_id, comment=grade.insight, source="model")
+            self._recording.record(episode_id, comment=grade.insight, source="model")
 
     def _model_for(self, choice: bool | str | ChatFunction) -> ChatModel | None:
-        runtime = self._space.runtime
-        if choice is True and runtime.models.chat is None:
+        if choice is True and self._models.chat is None:
             raise InputError("evaluate=True needs a learner with a model. Or name a model there.")
         if isinstance(choice, bool):
-            return runtime.models.chat if choice else None
-        return runtime.models.catalogue.chat(choice)
+            return self._models.chat if choice else None
+        return self._models.catalogue.chat(choice)
 
 
 def _learner(given: object) -> Learner:

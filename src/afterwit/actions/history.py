@@ -5,11 +5,11 @@ from typing import Any
 
 from sqlalchemy import bindparam, func, select
 
-from afterwit.actions import metrics
 from afterwit.actions.beliefs import Beliefs
+from afterwit.actions.metrics import Metrics
 from afterwit.actions.values import restored, storable
 from afterwit.inputs import MAX_TEXT_CHARACTERS
-from afterwit.learning.runtime import Space
+from afterwit.learning.interface.services import Service
 from afterwit.store.database import AnyRow
 from afterwit.store.rows import Rows, moment
 from afterwit.store.tables.actions import action_states, action_steps
@@ -23,25 +23,27 @@ _DROP = (
 )
 
 
-class History:
-    def __init__(self, space: Space) -> None:
-        self._space, self._db, self._size = space, space.db, space.settings.feedback_history_size
-        self._rows = Rows(space.db, space.name, action_steps, "step")
-        self.beliefs = Beliefs(space)
+class History(Service):
+    beliefs: Beliefs
+    metrics: Metrics
+
+    def _open(self) -> None:
+        self._size = self._settings.feedback_history_size
+        self._rows = Rows(self._db, self._name, action_steps, "step")
 
     def add(self, action: str, state: Any, reward: float | None, **more: Any) -> None:
-        space, in_space = self._space, {"space": self._space.name}
-        with self._db.write(space.name):
+        in_space = {"space": self._name}
+        with self._db.write(self._name):
             number, now = (self._db.scalar(_LAST_NUMBER, in_space) or 0) + 1, time.time()
             self._rows.add(
                 created_at=now, number=number, action=action, state=state, reward=reward, **more
             )
             if reward is not None:
-                metrics.count_step(space, action, reward, now)
+                self.metrics.count_step(action, reward, now)
                 self.beliefs.learn(state, action, reward, number)
             if number > self._size:
                 dropped = self._db.rows(_DROP, in_space | {"last": number - self._size})
-                metrics.count_dropped(space, sorted(dropped, key=lambda row: row.created_at))
+                self.metrics.count_dropped(sorted(dropped, key=lambda row: row.created_at))
 
     def newest(self, limit: int | None) -> list[dict[str, Any]]:
         """The oldest of them first."""
@@ -50,20 +52,20 @@ class History:
         return [_entry(row) for row in reversed(self._db.rows(statement))]
 
     def clear(self) -> None:
-        with self._db.write(self._space.name):
+        with self._db.write(self._name):
             self._rows.delete_where()
-            metrics.clear_metrics(self._space)
+            self.metrics.clear()
             self.beliefs.clear()
             self._db.scrub()
 
     def saved_state(self, kind: str, first: Any) -> Any:
-        own = (action_states.c.space == self._space.name, action_states.c.kind == kind)
+        own = (action_states.c.space == self._name, action_states.c.kind == kind)
         row = self._db.first(action_states.select().where(*own))
         return first if row is None else restored(row.state, first)
 
     def save_state(self, kind: str, state: Any) -> None:
         stored = storable(state, MAX_TEXT_CHARACTERS)
-        self._db.upsert(action_states, {"space": self._space.name, "kind": kind, "state": stored})
+        self._db.upsert(action_states, {"space": self._name, "kind": kind, "state": stored})
 
 
 def _entry(row: AnyRow) -> dict[str, Any]:

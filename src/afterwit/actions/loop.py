@@ -61,7 +61,7 @@ class ActionLoop:
         self._planner = Planner(
             self.feedback, self._actions, goal=goal, personality=personality, use_model=use_model
         )
-        settings = self.feedback._space.settings
+        settings = self.feedback._settings
         self._timeout = _seconds(timeout, settings.action_timeout, "time-out")
         self._rest = _seconds(rest, settings.agent_rest_time, "rest")
         if update_state is not None and callable(state):

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Table, bindparam, case, func, select
 
-from afterwit.learning.runtime import Space
+from afterwit.learning.interface.services import Service
 from afterwit.store.tables.actions import action_minutes, action_steps, action_totals
 
 _AMOUNTS = ("scored", "successes", "reward")
@@ -24,60 +24,62 @@ class ActionMetrics:
     """From -1 to 1."""
 
 
-def all_metrics(space: Space) -> list[ActionMetrics]:
-    """Of every action that was ever scored, by name."""
-    rows = space.db.rows(_TOTALS, {"space": space.name})
-    found = [_metrics(row.action, row.scored, row.successes, row.reward) for row in rows]
-    return sorted(found, key=lambda metrics: metrics.name)
+class Metrics(Service):
+    def all(self) -> list[ActionMetrics]:
+        """Of every action that was ever scored, by name."""
+        rows = self._db.rows(_TOTALS, {"space": self._name})
+        found = [_metrics(row.action, row.scored, row.successes, row.reward) for row in rows]
+        return sorted(found, key=lambda metrics: metrics.name)
 
+    def of(self, action: str, seconds: float | None = None) -> ActionMetrics:
+        """A period is exact as far as the history reaches, and to the minute before that."""
 
-def metrics_of(space: Space, action: str, seconds: float | None = None) -> ActionMetrics:
-    """A period is exact as far as the history reaches, and to the minute before that."""
+        def sums(table: Table, *amounts: Any) -> Any:
+            own = (table.c.space == self._name, table.c.action == action)
+            return select(*(amounts or [func.sum(table.c[name]) for name in _AMOUNTS])).where(*own)
 
-    def sums(table: Table, *amounts: Any) -> Any:
-        own = (table.c.space == space.name, table.c.action == action)
-        return select(*(amounts or [func.sum(table.c[name]) for name in _AMOUNTS])).where(*own)
+        if seconds is None:
+            parts = [sums(action_totals)]
+        else:
+            since, reward = max(time.time() - seconds, 0), action_steps.c.reward
+            kept = sums(
+                action_steps,
+                func.count(reward),
+                func.count(case((reward > 0, 1))),
+                func.sum(reward),
+            )
+            lately = (
+                action_minutes.c.minute >= int(since // 60),
+                action_minutes.c.last_at >= since,
+            )
+            parts = [
+                kept.where(action_steps.c.created_at >= since),
+                sums(action_minutes).where(*lately),
+            ]
+        rows = self._db.rows(parts[0].union_all(*parts[1:]))
+        return _metrics(action, *(sum(float(row[at] or 0) for row in rows) for at in range(3)))
 
-    if seconds is None:
-        parts = [sums(action_totals)]
-    else:
-        since, reward = max(time.time() - seconds, 0), action_steps.c.reward
-        kept = sums(
-            action_steps, func.count(reward), func.count(case((reward > 0, 1))), func.sum(reward)
-        )
-        lately = (action_minutes.c.minute >= int(since // 60), action_minutes.c.last_at >= since)
-        parts = [
-            kept.where(action_steps.c.created_at >= since),
-            sums(action_minutes).where(*lately),
+    def count_step(self, action: str, reward: float, at: float) -> None:
+        self._db.upsert(action_totals, self._tally(action, reward, at), adding=_AMOUNTS)
+
+    def count_dropped(self, steps: Iterable[Any]) -> None:
+        """Keep the sums of steps that leave the history."""
+        rows = [
+            self._tally(step.action, step.reward, step.created_at)
+            | {"minute": int(step.created_at // 60)}
+            for step in steps
+            if step.reward is not None
         ]
-    rows = space.db.rows(parts[0].union_all(*parts[1:]))
-    return _metrics(action, *(sum(float(row[at] or 0) for row in rows) for at in range(3)))
+        for row in rows:
+            self._db.upsert(action_minutes, row, adding=_AMOUNTS)
 
+    def clear(self) -> None:
+        for table in (action_totals, action_minutes):
+            self._db.execute(table.delete().where(table.c.space == self._name))
 
-def count_step(space: Space, action: str, reward: float, at: float) -> None:
-    space.db.upsert(action_totals, _tally(space, action, reward, at), adding=_AMOUNTS)
-
-
-def count_dropped(space: Space, steps: Iterable[Any]) -> None:
-    """Keep the sums of steps that leave the history."""
-    rows = [
-        _tally(space, step.action, step.reward, step.created_at)
-        | {"minute": int(step.created_at // 60)}
-        for step in steps
-        if step.reward is not None
-    ]
-    for row in rows:
-        space.db.upsert(action_minutes, row, adding=_AMOUNTS)
-
-
-def clear_metrics(space: Space) -> None:
-    for table in (action_totals, action_minutes):
-        space.db.execute(table.delete().where(table.c.space == space.name))
-
-
-def _tally(space: Space, action: str, reward: float, at: float) -> dict[str, Any]:
-    amounts = {"scored": 1, "successes": int(reward > 0), "reward": reward}
-    return {"space": space.name, "action": action, "last_at": at, **amounts}
+    def _tally(self, action: str, reward: float, at: float) -> dict[str, Any]:
+        amounts = {"scored": 1, "successes": int(reward > 0), "reward": reward}
+        return {"space": self._name, "action": action, "last_at": at, **amounts}
 
 
 def _metrics(action: str, count: float, successes: float, reward: float) -> ActionMetrics:

@@ -14,11 +14,11 @@ from afterwit import inputs
 from afterwit.actions import bandit
 from afterwit.actions.bandit import Belief
 from afterwit.actions.feedback import FeedbackModule
-from afterwit.actions.metrics import ActionMetrics, all_metrics
+from afterwit.actions.metrics import ActionMetrics
 from afterwit.actions.plans import Plan, output_text, task_text
 from afterwit.actions.values import action_name, shown, storable
 from afterwit.errors import InputError, ModelError
-from afterwit.learning.interface.records import Episode
+from afterwit.learning.interface.records import Episode, Request
 from afterwit.models.chat import Reply
 from afterwit.models.replies import finished_text, read_reply
 from afterwit.text.tokens import clip, normalise, one_line
@@ -52,13 +52,14 @@ class Planner:
     ) -> None:
         if not isinstance(feedback, FeedbackModule):
             raise InputError(f"Give a FeedbackModule, not {type(feedback).__name__}.")
-        self._space, self._history, self._kind = feedback._space, feedback._history, feedback._kind
+        self._history, self._kind, self._usage = feedback._history, feedback._kind, feedback._usage
+        self._recalling, self._recording = feedback._recalling, feedback._recording
         self._actions = _descriptions(actions)
         limit = inputs.MAX_NOTE_CHARACTERS
         self._goal = inputs.text(goal, "goal", limit, empty=True) or feedback._goal
         self._personality = inputs.text(personality, "personality", limit, empty=True)
-        self._use_model = use_model and self._space.models.chat is not None
-        seed = self._space.settings.seed
+        self._use_model = use_model and feedback._models.chat is not None
+        seed = feedback._settings.seed
         # Forked workers would share the state of any other unseeded generator.
         self._chance = random.SystemRandom() if seed is None else random.Random(seed)
 
@@ -78,31 +79,33 @@ class Planner:
     def _recall(self, state: Any, belief: Belief) -> Episode:
         """The last steps are sent but not stored, or they would outlive their own erasure."""
         task, briefing = task_text(self._goal, state), self._briefing(belief)
-        episode = self._space.recall(
-            task, kind=self._kind, system=briefing, may_reuse=False, personal=True
+        episode = self._recalling.recall(
+            Request(task, kind=self._kind, system=briefing, may_reuse=False, personal=True)
         )
         system, *rest = episode.messages
         told = system["content"].replace(briefing, briefing + self._last_steps(), 1)
         return replace(episode, messages=[system | {"content": told}, *rest])
 
     def _ask_model(self, state: Any, episode: Episode) -> Plan:
-        space, names = self._space, list(self._actions)
+        names = list(self._actions)
         schema = _Choice.model_json_schema()
         schema["properties"]["action"]["enum"] = names
-        reply = space.chat("planning").complete(episode.messages, schema=schema, max_tokens=100)
+        reply = self._usage.chat("planning").complete(
+            episode.messages, schema=schema, max_tokens=100
+        )
         said = _named(reply)
         alike = [name for name in names if _bare(name) == _bare(said)]
         if said in names or len(alike) == 1:
             return Plan(said if said in names else alike[0], state, "model", self._goal, episode.id)
         said = clip(one_line(said), 60)
         comment = f"There is no such action. The actions are: {', '.join(names)}."
-        space.record(episode, output_text(said), score=0, comment=comment, source="check")
+        self._recording.record(episode, output_text(said), score=0, comment=comment, source="check")
         raise ModelError(f"The model chose {storable(said)!r}, which is not a registered action.")
 
     def _briefing(self, belief: Belief) -> str:
         """What changes from step to step comes last, for the providers' prefix caches."""
         listed = [f"- {name}: {text}".removesuffix(": ") for name, text in self._actions.items()]
-        known = {one.name: one for one in all_metrics(self._space)}
+        known = {one.name: one for one in self._history.metrics.all()}
         results = [f"- {name}: {_results(known.get(name), belief)}" for name in self._actions]
         sections = {
             "Actions:": listed,

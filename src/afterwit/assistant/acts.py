@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from afterwit.assistant.turns import said_of
-from afterwit.learning.runtime import Space
+from afterwit.learning.interface.services import EpisodeStore, Recording, Service, Withdrawing
 from afterwit.store.ids import digest
 
 THUMB, CORRECTION = "thumb", "correction"
@@ -25,12 +25,16 @@ def of_note(text: str) -> str:
     return digest(text.strip())
 
 
-class Acts:
+class Acts(Service):
     """Use it inside a transaction."""
 
-    def __init__(self, space: Space, episode_id: str) -> None:
-        self._space, self._id = space, episode_id
-        episode = space.episode_store.get(episode_id)
+    _episode_store: EpisodeStore
+    _recording: Recording
+    _withdrawing: Withdrawing
+
+    def _open(self, episode_id: str) -> None:
+        self._id = episode_id
+        episode = self._episode_store.get(episode_id)
         details, score = episode.details, said_of(episode).score
         self._standing = [Act(*one) for one in details.get("acts", ())]
         if score != self._score():  # it was graded elsewhere since
@@ -45,10 +49,10 @@ class Acts:
         """It replaces an earlier act of the same cause."""
         if self.has(cause):
             self.take_back(lambda one: one.cause == cause)
-        if not said_of(self._space.episode_store.get(self._id)).says_anything:
+        if not said_of(self._episode_store.get(self._id)).says_anything:
             self._since = time.time()
         self._standing.append(Act(cause, score))
-        self._space.record(self._id, score=self._score(), details=self._details(), **feedback)
+        self._recording.record(self._id, score=self._score(), details=self._details(), **feedback)
 
     def withdraw_score(self) -> None:
         """The notes and rules that gave it stay, without it."""
@@ -68,13 +72,12 @@ class Acts:
             self.add(of_note(but), act.score if act else None, comment=but, curate=False)
 
     def take_back(self, is_gone: Callable[[Act], bool], **feedback: Any) -> None:
-        space = self._space
         self._standing = [one for one in self._standing if not is_gone(one)]
         score, parts = self._score(), feedback.pop("parts", [])
-        if score != said_of(space.episode_store.get(self._id)).score:
+        if score != said_of(self._episode_store.get(self._id)).score:
             parts = [*parts, "score"]
-        space.withdrawing.withdraw(self._id, parts=parts, since=self._since, **feedback)
-        space.record(self._id, score=score, details=self._details())
+        self._withdrawing.withdraw(self._id, parts=parts, since=self._since, **feedback)
+        self._recording.record(self._id, score=score, details=self._details())
 
     def _score(self) -> float | None:
         score = None

@@ -10,7 +10,7 @@ from afterwit.assistant.turns import KIND, said_of
 from afterwit.errors import InputError
 from afterwit.learning.interface.hooks import without_guidance
 from afterwit.learning.interface.records import Episode, EpisodeRow
-from afterwit.learning.runtime import Space
+from afterwit.learning.interface.services import Prompts
 from afterwit.models.chat import Message, Traits, estimate_prompt, exchange
 from afterwit.store.database import AnyRow
 from afterwit.store.rows import moment
@@ -36,8 +36,8 @@ _MARKED_BAD = "The user marked this answer as bad."
 _UNANSWERED = "(No answer was given.)"
 
 
-def own_prompt(space: Space) -> str | None:
-    prompt = space.prompts.active(KIND)
+def own_prompt(prompts: Prompts) -> str | None:
+    prompt = prompts.active(KIND)
     return prompt.text if prompt is not None and prompt.kind == KIND else None
 
 

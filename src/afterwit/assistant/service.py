@@ -1,13 +1,15 @@
 """What the page and the terminal ask of the assistant. It holds no state outside the store."""
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 
 from afterwit import inputs
-from afterwit.assistant import live, model_roles, prompting
+from afterwit.assistant import live, prompting
 from afterwit.assistant.answering import Answering
 from afterwit.assistant.feedback import TurnFeedback
-from afterwit.assistant.turns import KIND, turns_of
-from afterwit.assistant.views import Turn, view
+from afterwit.assistant.model_roles import ModelRoles
+from afterwit.assistant.turns import KIND, ChatTurns
+from afterwit.assistant.views import Turn, Views
 from afterwit.conversations.attempt import in_background
 from afterwit.conversations.following import follow
 from afterwit.conversations.listing import Conversations
@@ -22,21 +24,24 @@ class Assistant:
     """The research assistant of one space: its conversations, turns and feedback."""
 
     def __init__(self, space: Space) -> None:
-        self._space, self._turns = space, turns_of(space)
-        self.conversations = Conversations(space, self._turns)
+        wired, self._settings, self._prompts = space.wired, space.settings, space.prompts
+        self._turns, self._views, self._roles = wired(ChatTurns), wired(Views), wired(ModelRoles)
+        self._answering = partial(wired.new, Answering)
+        self._feedback_on = partial(wired.new, TurnFeedback)
+        self.conversations = wired.new(Conversations, self._turns)
 
     def models(self) -> list[str]:
         """Those to choose from, the default first."""
-        return model_roles.offered(self._space.runtime)
+        return self._roles.offered()
 
     def system_prompt(self) -> str:
         """The one that was set for this space, or else the default."""
-        return prompting.own_prompt(self._space) or self._space.settings.default_system_prompt
+        return prompting.own_prompt(self._prompts) or self._settings.default_system_prompt
 
     def set_system_prompt(self, text: str) -> str:
         """A new version in the prompt library. An empty text goes back to the default."""
-        prompts = self._space.prompts
-        if text.strip() and text.strip() != self._space.settings.default_system_prompt:
+        prompts = self._prompts
+        if text.strip() and text.strip() != self._settings.default_system_prompt:
             prompts.add(text.strip(), KIND, reason="Set in the chat.")
         else:
             for prompt in prompts.newest(kind=KIND, status="active"):
@@ -53,9 +58,8 @@ class Assistant:
     ) -> Turn:
         """Saves the message, and begins to answer it in the background. `pasted` are its parts
         that came from the clipboard."""
-        space = self._space
         typed, message = message, inputs.text(message, "message", MAX_MESSAGE_CHARACTERS).strip()
-        answerer = model_roles.answerer(space.runtime, model)
+        answerer = self._roles.answerer(model)
         prompting.check_length(message, answerer.traits)
         own = speech.own_words(message, pasted)
         row = self.conversations.add_turn(
@@ -67,17 +71,17 @@ class Assistant:
             changes={},
         )
         live.note(row.id, message=typed.strip() if MASK in message else None)
-        in_background(Answering(space, row, answerer).run)
-        return live.as_written(view(space, row))
+        in_background(self._answering(row, answerer).run)
+        return live.as_written(self._views.view(row))
 
     def retry(self, turn_id: str, *, model: str | None = None) -> Turn:
         """Answers the last message of a conversation anew. The earlier answers stay, as the turn's
         `attempts`."""
-        space, answerer = self._space, model_roles.answerer(self._space.runtime, model)
+        answerer = self._roles.answerer(model)
         prompting.check_length(self._turns.get(turn_id).message, answerer.traits)
         row = self.conversations.retry_turn(turn_id, model=answerer.traits.name)
-        in_background(Answering(space, row, answerer).run)
-        return view(space, row)
+        in_background(self._answering(row, answerer).run)
+        return self._views.view(row)
 
     def stop(self, turn_id: str) -> Turn:
         """What was written so far stays."""
@@ -86,7 +90,7 @@ class Assistant:
 
     def turn(self, turn_id: str) -> Turn:
         """A turn as it is stored now, finished or not."""
-        return view(self._space, self._turns.get(turn_id))
+        return self._views.view(self._turns.get(turn_id))
 
     def watch(self, turn_id: str) -> Turn:
         """As `turn`, but while it is live, with the secrets that were left out of the store."""
@@ -95,7 +99,7 @@ class Assistant:
     def turns(self, conversation: str) -> list[Turn]:
         """A conversation's turns, the oldest first."""
         rows = self._turns.of(self.conversations.get(conversation).id)
-        return [view(self._space, row) for row in rows]
+        return [self._views.view(row) for row in rows]
 
     def follow(self, turn_id: str) -> Iterator[Turn]:
         """The turn, each time that it has changed, up to its end."""
@@ -112,7 +116,7 @@ class Assistant:
     ) -> Turn:
         """A `rule` is pinned, a `comment` comes back with similar questions, and a `correction`
         is the answer that would have been right."""
-        TurnFeedback(self._space, turn_id).give(score, rule, comment, correction)
+        self._feedback_on(turn_id).give(score, rule, comment, correction)
         return self.turn(turn_id)
 
     def withdraw(
@@ -120,16 +124,16 @@ class Assistant:
     ) -> Turn:
         """Takes feedback back, as `Learner.withdraw` does. With a comment go the score that came
         with it and the rules that were pinned from it."""
-        TurnFeedback(self._space, turn_id).withdraw(parts, comment)
+        self._feedback_on(turn_id).withdraw(parts, comment)
         return self.turn(turn_id)
 
     def keep(self, turn_id: str, change_id: str) -> Turn:
         """Says yes to what the turn offered."""
-        TurnFeedback(self._space, turn_id).keep(change_id)
+        self._feedback_on(turn_id).keep(change_id)
         return self.turn(turn_id)
 
     def undo(self, turn_id: str, change_id: str) -> Turn:
         """Takes back one thing that was learned from the turn, with the score that came with it,
         and restores what it replaced."""
-        TurnFeedback(self._space, turn_id).undo(change_id)
+        self._feedback_on(turn_id).undo(change_id)
         return self.turn(turn_id)

@@ -12,7 +12,7 @@ from afterwit.assistant.search import search
 from afterwit.assistant.turns import KIND, Stage, said_of
 from afterwit.errors import MissingExtraError
 from afterwit.learning.interface.records import EpisodeFilter, EpisodeRow
-from afterwit.learning.runtime import Space
+from afterwit.learning.interface.services import EpisodeStore, Searching, Service
 from afterwit.settings import Settings
 from afterwit.text.language.lookups import remembered_subject
 from afterwit.text.tokens import clip
@@ -34,27 +34,43 @@ class Findings:
     notices: list[tuple[Code, str]] = field(default_factory=list)
 
 
-def run_tool(
-    space: Space,
-    decision: Decision,
-    message: str,
-    in_prompt: Collection[str],
-    enter: Callable[[Stage], None],
-) -> Findings:
-    """`in_prompt` are the episodes that the model sees anyway. `enter` is told each stage."""
-    links, found = links_in(message), Findings()
-    if decision.tool == routing.MEMORY:
-        enter("remembering")
-        found = _remember(space, decision.query, message, in_prompt)
-    elif decision.tool != routing.QUICK:
-        if not space.settings.web_search_enabled:
-            return Findings(notices=[("web_off", "")])
-        found = _research(space.settings, decision, links, enter)
-    tried = {*decision.urls[:MAX_LINKS], *(page.url for page in found.pages)}
-    if left := [clip(url, 200) for url in links if url not in tried]:
-        named = left[:_NAMED_LINKS] + ["…"] * (len(left) > _NAMED_LINKS)
-        return replace(found, notices=[*found.notices, ("links_unread", "\n".join(named))])
-    return found
+class Tools(Service):
+    _episode_store: EpisodeStore
+    _searching: Searching
+
+    def run(
+        self,
+        decision: Decision,
+        message: str,
+        in_prompt: Collection[str],
+        enter: Callable[[Stage], None],
+    ) -> Findings:
+        """`in_prompt` are the episodes that the model sees anyway. `enter` is told each stage."""
+        links, found = links_in(message), Findings()
+        if decision.tool == routing.MEMORY:
+            enter("remembering")
+            found = self._remember(decision.query, message, in_prompt)
+        elif decision.tool != routing.QUICK:
+            if not self._settings.web_search_enabled:
+                return Findings(notices=[("web_off", "")])
+            found = _research(self._settings, decision, links, enter)
+        tried = {*decision.urls[:MAX_LINKS], *(page.url for page in found.pages)}
+        if left := [clip(url, 200) for url in links if url not in tried]:
+            named = left[:_NAMED_LINKS] + ["…"] * (len(left) > _NAMED_LINKS)
+            return replace(found, notices=[*found.notices, ("links_unread", "\n".join(named))])
+        return found
+
+    def _remember(self, query: str, message: str, in_prompt: Collection[str]) -> Findings:
+        """A question with no subject, such as "what did we talk about?", gets the latest turns."""
+        subject, store, depth = remembered_subject(query), self._episode_store, _CANDIDATES
+        ids = self._searching.find_episodes(subject, EpisodeFilter(KIND), depth) if subject else []
+        rows = _telling(store.many(ids))
+        chosen = [row for row in rows if row.id not in in_prompt][:_SIMILAR_MEMORIES]
+        if not subject or not remembered_subject(message):
+            rows += (recent := _telling(store.newest(kind=KIND, answered=True, limit=depth)))
+            known = {*in_prompt, *(row.id for row in chosen)}
+            chosen += [row for row in recent if row.id not in known][:_RECENT_MEMORIES]
+        return Findings(memories=chosen, notices=[] if rows else [("no_memories", "")])
 
 
 def _research(
@@ -78,19 +94,6 @@ def _research(
         return Findings(notices=[("no_page_read", "\n".join(problems))])
     unread = problems if decision.urls else []
     return Findings(pages, notices=[("page_unread", problem) for problem in unread])
-
-
-def _remember(space: Space, query: str, message: str, in_prompt: Collection[str]) -> Findings:
-    """A question with no subject, such as "what did we talk about?", gets the latest turns."""
-    subject, store, depth = remembered_subject(query), space.episode_store, _CANDIDATES
-    ids = space.searching.find_episodes(subject, EpisodeFilter(KIND), depth) if subject else []
-    rows = _telling(store.many(ids))
-    chosen = [row for row in rows if row.id not in in_prompt][:_SIMILAR_MEMORIES]
-    if not subject or not remembered_subject(message):
-        rows += (recent := _telling(store.newest(kind=KIND, answered=True, limit=depth)))
-        known = {*in_prompt, *(row.id for row in chosen)}
-        chosen += [row for row in recent if row.id not in known][:_RECENT_MEMORIES]
-    return Findings(memories=chosen, notices=[] if rows else [("no_memories", "")])
 
 
 def _telling(rows: Sequence[EpisodeRow]) -> list[EpisodeRow]:

@@ -1,11 +1,10 @@
 """How the assistant's turns are stored."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from afterwit.conversations.layout import Layout
 from afterwit.conversations.turns import Turns
 from afterwit.learning.interface.records import EpisodeRow, Feedback, read_feedback
-from afterwit.learning.runtime import Space
 from afterwit.store.tables.assistant import conversations, turns
 
 KIND = "chat"
@@ -29,8 +28,9 @@ _LAYOUT = Layout(
 )
 
 
-def turns_of(space: Space) -> Turns:
-    return Turns(space, _LAYOUT)
+class ChatTurns(Turns):
+    def _open(self, *_: Any, **__: Any) -> None:
+        super()._open(_LAYOUT)
 
 
 def said_of(episode: EpisodeRow) -> Feedback:

@@ -7,10 +7,19 @@ from typing import Any, Literal, cast
 
 from afterwit.assistant.notices import Notice, notice
 from afterwit.assistant.pinning import NOTE_ON
-from afterwit.assistant.turns import KIND, Stage, Status, said_of, turns_of
+from afterwit.assistant.turns import KIND, ChatTurns, Stage, Status, said_of
 from afterwit.conversations.turns import episode_of, status_of
 from afterwit.learning.interface.records import PERSON, Change, EpisodeRow
-from afterwit.learning.runtime import Space
+from afterwit.learning.interface.services import (
+    Changes,
+    Clashes,
+    EpisodeStore,
+    Examples,
+    Facts,
+    Lessons,
+    Provenance,
+    Service,
+)
 from afterwit.store.database import AnyRow
 from afterwit.store.rows import moment
 from afterwit.text.tokens import clip, one_line
@@ -104,120 +113,129 @@ class Turn:
     """The answers that a retry replaced, the oldest first. Each has an id that takes feedback."""
 
 
-def view(space: Space, row: AnyRow) -> Turn:
-    turn = Turn(
-        row.id,
-        row.conversation,
-        moment(row.created_at),
-        row.message,
-        row.answer,
-        cast(Status, status_of(row)),
-        row.stage,
-        row.error,
-        row.model,
-        row.tool,
-        row.query,
-        _sources(row),
-        [notice(*stored) for stored in row.notices],
-        episode_of(row),
-        attempts=[view(space, one) for one in turns_of(space).attempts([row])[row.id]],
-    )
-    # An answer on its way is read many times a second, and needs none of the rest yet.
-    if turn.status == "answering":
-        return turn
-    with space.db.read():
-        episode = space.episode_store.find(turn.episode or "")
-        turn = replace(
-            turn,
-            learned=learned_from(space, row),
-            memories=_memories(space, row),
-            earlier_sources=_earlier_sources(space, row),
+class Views(Service):
+    _episode_store: EpisodeStore
+    _lessons: Lessons
+    _provenance: Provenance
+    _changes: Changes
+    _examples: Examples
+    _facts: Facts
+    _clashes: Clashes
+    _turns: ChatTurns
+
+    def view(self, row: AnyRow) -> Turn:
+        turn = Turn(
+            row.id,
+            row.conversation,
+            moment(row.created_at),
+            row.message,
+            row.answer,
+            cast(Status, status_of(row)),
+            row.stage,
+            row.error,
+            row.model,
+            row.tool,
+            row.query,
+            _sources(row),
+            [notice(*stored) for stored in row.notices],
+            episode_of(row),
+            attempts=[self.view(one) for one in self._turns.attempts([row])[row.id]],
         )
-        if episode is None:
+        # An answer on its way is read many times a second, and needs none of the rest yet.
+        if turn.status == "answering":
             return turn
-        applied = space.lessons.rows(episode.recalled["lessons"])
-        recalled = _recalled(space, episode)
-    said = said_of(episode)
-    is_waiting = episode.uncurated or episode.details.get("metrics") == {}
-    return replace(
-        turn,
-        applied=[Applied(lesson.id, lesson.text, lesson.status) for lesson in applied],
-        recalled=recalled,
-        learning=bool(is_waiting) and time.time() - row.updated_at < _LEARNING_SECONDS,
-        score=said.score,
-        comments=list(said.comments),
-        correction=said.correction,
-        metrics=episode.details.get("metrics") or None,
-    )
+        with self._db.read():
+            episode = self._episode_store.find(turn.episode or "")
+            turn = replace(
+                turn,
+                learned=self.learned_from(row),
+                memories=self._memories(row),
+                earlier_sources=self._earlier_sources(row),
+            )
+            if episode is None:
+                return turn
+            applied = self._lessons.rows(episode.recalled["lessons"])
+            recalled = self._recalled(episode)
+        said = said_of(episode)
+        is_waiting = episode.uncurated or episode.details.get("metrics") == {}
+        return replace(
+            turn,
+            applied=[Applied(lesson.id, lesson.text, lesson.status) for lesson in applied],
+            recalled=recalled,
+            learning=bool(is_waiting) and time.time() - row.updated_at < _LEARNING_SECONDS,
+            score=said.score,
+            comments=list(said.comments),
+            correction=said.correction,
+            metrics=episode.details.get("metrics") or None,
+        )
+
+    def learned_from(self, row: AnyRow) -> list[Learned]:
+        written = self._provenance.written_from([episode]) if (episode := episode_of(row)) else []
+        # What was said before a retry is shown once, with the turn.
+        shown = self._turns.rows.find(row.attempt_of) if row.attempt_of else None
+        ids = [one for one in (*row.changes, *written) if shown is None or one not in shown.changes]
+        found = []
+        for lesson in self._lessons.rows(list(dict.fromkeys(ids))):
+            if (
+                lesson.author == PERSON
+                and NOTE_ON in lesson.details
+                and lesson.id not in row.changes
+            ):
+                continue
+            since = None if lesson.id in row.changes else moment(row.created_at)
+            changes = self._changes.newest(about=lesson.id, since=since)[::-1]
+            for change in [one for one in changes if _is_from(one, row, lesson.id)][:1]:
+                undone = change.undone or lesson.status == "retired"
+                text = change.summary if change.undone else lesson.text
+                offered = not undone and (lesson.status, lesson.author) == ("proposed", PERSON)
+                learned = Learned(change.id, lesson.id, text, lesson.status, undone, offered)
+                found.append(learned if undone or offered else self._with_rivals(learned))
+        return found
+
+    def _earlier_sources(self, row: AnyRow) -> list[Source]:
+        if row.sources or "[" not in row.answer:
+            return []
+        history = self._turns.history(row, self._settings.max_history_turns)
+        return next((_sources(past) for past in reversed(history) if past.sources), [])
+
+    def _recalled(self, episode: EpisodeRow) -> list[Recalled]:
+        guidance, ids = episode.guidance or {}, episode.recalled
+        examples = [
+            f"{clip(one_line(one.input), 100)} → {clip(one_line(one.output), 300)}"
+            for one in self._examples.many(ids["examples"])
+        ]
+        return [
+            *(Recalled("comment", text) for text in guidance.get("comments", ())),
+            *(Recalled("example", text) for text in examples),
+            *(Recalled("fact", fact.text) for fact in self._facts.many(ids["facts"])),
+            *(Recalled("procedure", text) for text in guidance.get("procedures", ())),
+        ]
+
+    def _memories(self, row: AnyRow) -> list[Memory]:
+        return [
+            Memory(
+                clip(one_line(past.task[:400]), 100),
+                past.conversation,
+                moment(past.created_at),
+                said_of(past).grade(past.output),
+                list(said_of(past).comments),
+            )
+            for past in self._episode_store.many(row.memories)
+        ]
+
+    def _with_rivals(self, learned: Learned) -> Learned:
+        retired = self._lessons.find(status="retired", kind=KIND, limit=200, newest_first=True)
+        pairs = self._clashes.find() if learned.status == "pinned" else []
+        older = [pair.older for pair in pairs if pair.newer.id == learned.lesson]
+        return replace(
+            learned,
+            retired=[one.text for one in retired if learned.lesson in one.reason],
+            clashes=[Applied(one.id, one.text, one.status) for one in older],
+        )
 
 
 def _sources(row: AnyRow) -> list[Source]:
     return [Source(number, **source) for number, source in enumerate(row.sources, 1)]
-
-
-def _earlier_sources(space: Space, row: AnyRow) -> list[Source]:
-    if row.sources or "[" not in row.answer:
-        return []
-    history = turns_of(space).history(row, space.settings.max_history_turns)
-    return next((_sources(past) for past in reversed(history) if past.sources), [])
-
-
-def _recalled(space: Space, episode: EpisodeRow) -> list[Recalled]:
-    guidance, ids = episode.guidance or {}, episode.recalled
-    examples = [
-        f"{clip(one_line(one.input), 100)} → {clip(one_line(one.output), 300)}"
-        for one in space.examples.many(ids["examples"])
-    ]
-    return [
-        *(Recalled("comment", text) for text in guidance.get("comments", ())),
-        *(Recalled("example", text) for text in examples),
-        *(Recalled("fact", fact.text) for fact in space.facts.many(ids["facts"])),
-        *(Recalled("procedure", text) for text in guidance.get("procedures", ())),
-    ]
-
-
-def _memories(space: Space, row: AnyRow) -> list[Memory]:
-    return [
-        Memory(
-            clip(one_line(past.task[:400]), 100),
-            past.conversation,
-            moment(past.created_at),
-            said_of(past).grade(past.output),
-            list(said_of(past).comments),
-        )
-        for past in space.episode_store.many(row.memories)
-    ]
-
-
-def learned_from(space: Space, row: AnyRow) -> list[Learned]:
-    written = space.provenance.written_from([episode]) if (episode := episode_of(row)) else []
-    # What was said before a retry is shown once, with the turn.
-    shown = turns_of(space).rows.find(row.attempt_of) if row.attempt_of else None
-    ids = [one for one in (*row.changes, *written) if shown is None or one not in shown.changes]
-    found = []
-    for lesson in space.lessons.rows(list(dict.fromkeys(ids))):
-        if lesson.author == PERSON and NOTE_ON in lesson.details and lesson.id not in row.changes:
-            continue
-        since = None if lesson.id in row.changes else moment(row.created_at)
-        changes = space.changes.newest(about=lesson.id, since=since)[::-1]
-        for change in [one for one in changes if _is_from(one, row, lesson.id)][:1]:
-            undone = change.undone or lesson.status == "retired"
-            text = change.summary if change.undone else lesson.text
-            offered = not undone and (lesson.status, lesson.author) == ("proposed", PERSON)
-            learned = Learned(change.id, lesson.id, text, lesson.status, undone, offered)
-            found.append(learned if undone or offered else _with_rivals(space, learned))
-    return found
-
-
-def _with_rivals(space: Space, learned: Learned) -> Learned:
-    retired = space.lessons.find(status="retired", kind=KIND, limit=200, newest_first=True)
-    pairs = space.clashes.find() if learned.status == "pinned" else []
-    older = [pair.older for pair in pairs if pair.newer.id == learned.lesson]
-    return replace(
-        learned,
-        retired=[one.text for one in retired if learned.lesson in one.reason],
-        clashes=[Applied(one.id, one.text, one.status) for one in older],
-    )
 
 
 def _is_from(change: Change, row: AnyRow, lesson_id: str) -> bool:

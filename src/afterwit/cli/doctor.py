@@ -4,7 +4,7 @@ from typer import Exit, Option
 
 from afterwit.cli import common
 from afterwit.inbox.hosts import faults
-from afterwit.learning.diagnosis import diagnose
+from afterwit.learning.diagnosis import Diagnosing
 from afterwit.opening import opened
 from afterwit.settings import Settings
 from afterwit.text.tokens import counted
@@ -30,7 +30,7 @@ def doctor(
         for job in space.jobs.list() if retry else ():
             if job.failures:
                 space.jobs.retry(job.id)
-        checks = diagnose(space, settings.model, ping=ping, hooks=faults.check)
+        checks = space.wired(Diagnosing).diagnose(settings.model, ping=ping, hooks=faults.check)
     if as_json:
         common.show_json(checks)
     else:

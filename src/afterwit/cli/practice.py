@@ -99,8 +99,9 @@ def practice(
         if prompt := prompt or prompt_beside(file):
             space.prompts.add(prompt, kind)
         space.runtime.warm_up()
-        session = Practice(
-            space,
+        session = space.wired.new(
+            Practice,
+            space.runtime.worker,
             tasks,
             kind=kind,
             feedback=feedback,
@@ -161,7 +162,7 @@ def _tell_of_tools(settings: Settings, as_json: bool) -> None:
         elif space.lessons.find(kind=KIND):
             raise InputError("The sample needs a space with no lessons. Name another --space.")
         space.runtime.warm_up()
-        sample = ToolsSample(space)
+        sample = space.wired.new(ToolsSample, space.runtime.worker)
         if as_json:
             common.show_json(list(sample.events()))
             return

@@ -12,7 +12,15 @@ from afterwit import inputs
 from afterwit.conversations.turns import MAX_ATTEMPTS, Turns
 from afterwit.errors import InputError
 from afterwit.learning.interface.records import read_feedback
-from afterwit.learning.runtime import Space
+from afterwit.learning.interface.services import (
+    EpisodeStore,
+    Examples,
+    Facts,
+    Forgetting,
+    Lessons,
+    Provenance,
+    Service,
+)
 from afterwit.store.database import AnyRow
 from afterwit.store.rows import Rows, matching, moment
 from afterwit.text.tokens import clip, one_line
@@ -43,10 +51,17 @@ class Erasure:
     """The texts of those in use or waiting, which go only with `forget_lessons`."""
 
 
-class Conversations:
-    def __init__(self, space: Space, turns: Turns) -> None:
-        self._space, self._turns, self._layout = space, turns, turns.layout
-        self._rows = Rows(space.db, space.name, self._layout.conversations, "conversation")
+class Conversations(Service):
+    _episode_store: EpisodeStore
+    _provenance: Provenance
+    _lessons: Lessons
+    _examples: Examples
+    _facts: Facts
+    _forgetting: Forgetting
+
+    def _open(self, turns: Turns) -> None:
+        self._turns, self._layout = turns, turns.layout
+        self._rows = Rows(self._db, self._name, self._layout.conversations, "conversation")
 
     def get(self, conversation: str) -> Conversation:
         return self._titled([self._row(conversation)])[0]
@@ -61,14 +76,14 @@ class Conversations:
         )
         listed = self._rows.select().where(has_turns, *matching(table, scope=self._turns.scope))
         ordered = listed.order_by(table.c.updated_at.desc())
-        return self._titled(self._space.db.rows(ordered.limit(limit).offset(offset)))
+        return self._titled(self._db.rows(ordered.limit(limit).offset(offset)))
 
     def add_turn(
         self, conversation: str | None, message: str, *, in_order: bool = True, **values: Any
     ) -> AnyRow:
         """Saves the message, before any model is asked. None begins a new conversation.
         `in_order` refuses it while the last answer is being written."""
-        with self._space.db.write(self._space.name):
+        with self._db.write(self._name):
             conversation = self._touch(conversation)
             if in_order:
                 self._turns.admit(conversation)
@@ -76,7 +91,7 @@ class Conversations:
 
     def retry_turn(self, turn_id: str, **values: Any) -> AnyRow:
         """Begins another attempt at a conversation's last turn."""
-        with self._space.db.write(self._space.name):
+        with self._db.write(self._name):
             row = self._turns.get(turn_id)
             last = self._turns.admit(self._touch(self._turns.conversation_of(row)))
             if last is None or last.id != row.id:
@@ -94,35 +109,33 @@ class Conversations:
 
     def erasure(self, conversation: str) -> Erasure:
         """What `delete` would take."""
-        space = self._space
-        with space.db.read():
+        with self._db.read():
             turns, episodes = self._contents(conversation)
             said = [
                 entry
-                for row in space.episode_store.many(episodes)
+                for row in self._episode_store.many(episodes)
                 for entry in read_feedback(row.feedback)
                 if entry.source == "person"
             ]
-            read = space.provenance.written_after_reading(episodes)
-            lessons = space.lessons.rows(self._lessons(turns, episodes))
+            read = self._provenance.written_after_reading(episodes)
+            lessons = self._lessons.rows(self._taught(turns, episodes))
             return Erasure(
                 len(turns),
                 [text for one in said for text in (*one.comments, one.correction) if text],
-                len(space.examples.derived_from(episodes)),
-                len(space.facts.many(list({*space.facts.derived_from(episodes), *read}))),
+                len(self._examples.derived_from(episodes)),
+                len(self._facts.many(list({*self._facts.derived_from(episodes), *read}))),
                 [lesson.text for lesson in lessons if lesson.status != "retired"],
             )
 
     def delete(self, conversation: str, *, forget_lessons: bool = False) -> None:
         """With its memories. The lessons that it taught stay, unless they are to be forgotten."""
-        space = self._space
-        with space.db.write(space.name):
+        with self._db.write(self._name):
             turns, episodes = self._contents(conversation)
             if forget_lessons:
-                space.forgetting.forget_lessons(self._lessons(turns, episodes))
+                self._forgetting.forget_lessons(self._taught(turns, episodes))
             self._rows.delete([conversation])
             self._turns.erase(conversation)
-            space.forgetting.forget_episodes(episodes, keep_lessons=not forget_lessons)
+            self._forgetting.forget_episodes(episodes, keep_lessons=not forget_lessons)
 
     def _row(self, conversation: str) -> AnyRow:
         return self._turns.in_scope(self._rows.get(conversation))
@@ -139,16 +152,16 @@ class Conversations:
     def _contents(self, conversation: str) -> tuple[list[AnyRow], list[str]]:
         """Its turns, and the episodes of all their attempts."""
         turns = self._turns.of(self._row(conversation).id)
-        store, kind = self._space.episode_store, self._layout.kind
+        store, kind = self._episode_store, self._layout.kind
         # Retention may have removed an episode and kept what it taught.
         named = [row.episode_id for row in turns if row.episode_id]
         return turns, sorted({*named, *store.ids(kind=kind, conversation=conversation)})
 
-    def _lessons(self, turns: Sequence[AnyRow], episodes: Sequence[str]) -> list[str]:
-        provenance = self._space.provenance
+    def _taught(self, turns: Sequence[AnyRow], episodes: Sequence[str]) -> list[str]:
+        provenance = self._provenance
         ids = {lesson for row in turns for lesson in self._layout.taught(row)}
         ids |= {*provenance.written_from(episodes), *provenance.written_after_reading(episodes)}
-        return [lesson.id for lesson in self._space.lessons.rows(sorted(ids))]
+        return [lesson.id for lesson in self._lessons.rows(sorted(ids))]
 
     def _titled(self, rows: Sequence[AnyRow]) -> list[Conversation]:
         openings = self._turns.first_messages([row.id for row in rows if not row.title])

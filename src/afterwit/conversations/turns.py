@@ -14,7 +14,7 @@ from sqlalchemy import Executable, bindparam, func
 
 from afterwit.conversations.layout import Layout
 from afterwit.errors import InputError, NotFoundError
-from afterwit.learning.runtime import Space
+from afterwit.learning.interface.services import Forgetting, Service
 from afterwit.store.database import AnyRow
 from afterwit.store.rows import Rows, batches
 
@@ -59,13 +59,15 @@ def _latest(layout: Layout) -> Executable:
     return current.order_by(turn.id.desc()).limit(bindparam("most"))
 
 
-class Turns:
+class Turns(Service):
     """One product's turns in one space, or in one scope of it."""
 
-    def __init__(self, space: Space, layout: Layout, scope: str | None = None) -> None:
-        self._space, self._db, self._columns = space, space.db, layout.turns.c
+    _forgetting: Forgetting
+
+    def _open(self, layout: Layout, scope: str | None = None) -> None:
+        self._columns = layout.turns.c
         self.layout, self.scope = layout, scope
-        self.rows = Rows(space.db, space.name, layout.turns, "turn")
+        self.rows = Rows(self._db, self._name, layout.turns, "turn")
 
     def get(self, turn_id: str) -> AnyRow:
         """A turn, or an earlier attempt at one."""
@@ -81,7 +83,7 @@ class Turns:
 
     def latest(self, conversation: str, most: int) -> Sequence[AnyRow]:
         """The oldest of them first."""
-        wanted = {"_space": self._space.name, "_id": conversation, "most": most}
+        wanted = {"_space": self._name, "_id": conversation, "most": most}
         return self._db.rows(_latest(self.layout), wanted)[::-1]
 
     def history(self, row: AnyRow, most: int) -> list[AnyRow]:
@@ -145,7 +147,7 @@ class Turns:
 
     def advance(self, row: AnyRow, **values: Any) -> bool:
         """Writes only while this attempt is still wanted, and says whether it is."""
-        values |= {"_space": self._space.name, "_id": row.id, "_attempt": row.attempt}
+        values |= {"_space": self._name, "_id": row.id, "_attempt": row.attempt}
         with self._db.write(durable=False):
             statement = _while_answering(self.layout)
             return self._db.execute(statement, values | {"updated_at": time.time()}) > 0
@@ -154,10 +156,10 @@ class Turns:
         """Even an attempt that was stopped by now gets its episode, to be erased with it. If the
         turn is gone or was retried, the episode is erased at once."""
         turn = self._columns
-        with self._db.write(self._space.name, durable=False):
+        with self._db.write(self._name, durable=False):
             attempt = turn.id == row.id, turn.attempt == row.attempt
             if not self.rows.update_where(*attempt, episode_id=episode_id):
-                self._space.forgetting.forget_episodes([episode_id])
+                self._forgetting.forget_episodes([episode_id])
                 return False
             for one in self.attempts([row])[row.id]:
                 if one.episode_id is None and one.status in UNFINISHED:
@@ -168,10 +170,10 @@ class Turns:
         """For one that will get no answer: it is no memory, so nobody could see it or erase it."""
         if episode_id is not None:
             turn = self._columns
-            with self._db.write(self._space.name):
+            with self._db.write(self._name):
                 holders = (turn.id == turn_id) | (turn.attempt_of == turn_id)
                 self.rows.update_where(holders, turn.episode_id == episode_id, episode_id=None)
-                self._space.forgetting.forget_episodes([episode_id], keep_lessons=True)
+                self._forgetting.forget_episodes([episode_id], keep_lessons=True)
 
     def stop(self, turn_id: str) -> None:
         """What was written so far stays."""

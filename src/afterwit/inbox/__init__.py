@@ -26,6 +26,6 @@ def catch_up(space: "Space") -> None:
 
 
 def _update_memories(space: "Space", _lease: "Lease") -> None:
-    from afterwit.inbox.memory import update_every_memory
+    from afterwit.inbox.upkeep import Upkeep
 
-    update_every_memory(space)
+    space.wired(Upkeep).update_every_memory()

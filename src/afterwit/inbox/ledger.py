@@ -4,20 +4,18 @@ import os
 import secrets
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from urllib.parse import quote, unquote_to_bytes
 
 from afterwit.inbox.entries import Entry
 from afterwit.inbox.layout import inline
 from afterwit.inbox.likeness import pattern_of
 from afterwit.inbox.workspace import Workspace, scope_of
+from afterwit.learning.interface.services import Service
 from afterwit.store.database import AnyRow
 from afterwit.store.ids import digest
 from afterwit.store.rows import Rows, matching
 from afterwit.store.tables.inbox import inbox_entries, inbox_workspaces
-
-if TYPE_CHECKING:
-    from afterwit.learning.runtime import Space
 
 
 class Registration(NamedTuple):
@@ -25,10 +23,23 @@ class Registration(NamedTuple):
     token: str
 
 
-class Ledger:
-    def __init__(self, space: "Space", workspace: Workspace) -> None:
-        self._space, self._workspace, self._scope = space, workspace, workspace.scope
-        self._entries = Rows(space.db, space.name, inbox_entries, "inbox entry")
+class Registrations(Service):
+    def _open(self) -> None:
+        self.rows = Rows(self._db, self._name, inbox_workspaces, "workspace")
+
+    def all(self) -> list[Registration]:
+        return [
+            Registration(Path(os.fsdecode(unquote_to_bytes(row.path))), row.token)
+            for row in self.rows.newest()
+        ]
+
+
+class Ledger(Service):
+    _registrations: Registrations
+
+    def _open(self, workspace: Workspace) -> None:
+        self._workspace, self._scope = workspace, workspace.scope
+        self._entries = Rows(self._db, self._name, inbox_entries, "inbox entry")
 
     def entries(self) -> Sequence[AnyRow]:
         """The oldest first."""
@@ -37,7 +48,7 @@ class Ledger:
     def note(self, entry: Entry, **done: bool | str) -> None:
         """`done` is that it was `learned`, or the `lesson_id` of its rule."""
         this = matching(inbox_entries, scope=self._scope, fingerprint=entry.fingerprint)
-        with self._space.db.write(self._space.name):
+        with self._db.write(self._name):
             if not self._entries.update_where(*this, **done):
                 self._entries.add(
                     **{"learned": False} | done,
@@ -50,7 +61,7 @@ class Ledger:
 
     def token(self) -> str | None:
         """The name under which this space's state is kept in the workspace."""
-        row = _workspaces(self._space).find(digest(self._scope))
+        row = self._registrations.rows.find(digest(self._scope))
         return None if row is None else str(row.token)
 
     def take_over(self, old: Registration, *, with_token: bool) -> None:
@@ -62,29 +73,18 @@ class Ledger:
             else:
                 self._entries.update(row.id, scope=self._scope)
         if with_token:
-            _workspaces(self._space).delete([digest(theirs), digest(self._scope)])
+            self._registrations.rows.delete([digest(theirs), digest(self._scope)])
             self.register(old.token)
 
     def drop(self, old: Registration) -> None:
-        _workspaces(self._space).delete([digest(scope_of(old.root))])
+        self._registrations.rows.delete([digest(scope_of(old.root))])
 
     def register(self, known_as: str | None = None) -> str:
         """Only a command or a hook that runs on this machine may call this."""
-        with self._space.db.write(self._space.name):
+        with self._db.write(self._name):
             if (token := self.token()) is None:
                 # Quoted, since a path may hold bytes that a database cannot.
                 token = known_as or secrets.token_hex(12)
                 path = quote(os.fsencode(self._workspace.root))
-                _workspaces(self._space).add(id=digest(self._scope), path=path, token=token)
+                self._registrations.rows.add(id=digest(self._scope), path=path, token=token)
             return token
-
-
-def registrations(space: "Space") -> list[Registration]:
-    return [
-        Registration(Path(os.fsdecode(unquote_to_bytes(row.path))), row.token)
-        for row in _workspaces(space).newest()
-    ]
-
-
-def _workspaces(space: "Space") -> Rows:
-    return Rows(space.db, space.name, inbox_workspaces, "workspace")

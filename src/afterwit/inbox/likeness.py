@@ -13,7 +13,7 @@ from afterwit.text.language.signs import says_the_same
 from afterwit.text.tokens import normalise, terms
 
 if TYPE_CHECKING:
-    from afterwit.learning.runtime import Space
+    from afterwit.learning.interface.services import Embedding
 
 _SAME_ERROR_COSINE = 0.8
 _SAME_ADVICE_COSINE = 0.7
@@ -37,8 +37,8 @@ def pattern_of(entry: Entry) -> str:
 
 
 class Likeness:
-    def __init__(self, space: "Space") -> None:
-        self._query = cache(space.embedding.query)
+    def __init__(self, embedding: "Embedding") -> None:
+        self._query = cache(embedding.query)
 
     def same_error(self, one: Told, other: Told, *, is_correction: bool = False) -> bool:
         if one.pattern == other.pattern:

@@ -1,27 +1,29 @@
 """Keeps a workspace's MEMORY.md and its rules in step, both ways."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
-from afterwit.errors import AfterwitError, InputError
 from afterwit.inbox import files, memory_file
 from afterwit.inbox.layout import inline
-from afterwit.inbox.ledger import Ledger, registrations
+from afterwit.inbox.ledger import Ledger
 from afterwit.inbox.memory_file import Shown
 from afterwit.inbox.workspace import Workspace
 from afterwit.inputs import MAX_NOTE_CHARACTERS
 from afterwit.learning.interface.records import ACTIVE
+from afterwit.learning.interface.services import Lessons, Service, Teaching
 from afterwit.text.language.signs import contradicts
-
-if TYPE_CHECKING:
-    from afterwit.learning.runtime import Space
 
 STATE = "rules"
 
 
-class Memory:
-    def __init__(self, space: "Space", workspace: Workspace) -> None:
-        self._space, self._workspace = space, workspace
-        self._ledger = Ledger(space, workspace)
+class Memory(Service):
+    _lessons: Lessons
+    _teaching: Teaching
+    _ledger_of: Callable[[Workspace], Ledger]
+
+    def _open(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._ledger = self._ledger_of(workspace)
 
     def foreign_labels(self) -> set[str]:
         """The entries for which another tool, or another store, wrote a rule into MEMORY.md."""
@@ -61,25 +63,24 @@ class Memory:
         return left_out
 
     def _follow_the_owner(self, memory: str, state: "_Shown") -> None:
-        space = self._space
         for lesson_id, text in memory_file.by_hand(memory, state.certain(), state.texts()).items():
-            row = space.lessons.find_row(lesson_id)
+            row = self._lessons.find_row(lesson_id)
             if row is None or row.status not in ACTIVE:
                 continue
             if row.scope is None:  # other workspaces still want it
                 state.hidden.add(lesson_id)
             elif text and len(text) <= MAX_NOTE_CHARACTERS:
-                space.teaching.edit(lesson_id, text=text)
+                self._teaching.edit(lesson_id, text=text)
                 state.written[lesson_id] = Shown(text, state.written[lesson_id].error_id)
             else:
                 reason = "It was deleted from MEMORY.md."
-                with space.db.write(space.name):
-                    step = space.lessons.retire(row, reason)
-                    space.lessons.log("retire", row, [step], author="person", reason=reason)
+                with self._db.write(self._name):
+                    step = self._lessons.retire(row, reason)
+                    self._lessons.log("retire", row, [step], author="person", reason=reason)
 
     def _wanted(self, hidden: set[str], said: set[str]) -> dict[str, Shown]:
         """The most important first. None repeats what the owner's own lines have `said`."""
-        lessons = self._space.lessons
+        lessons = self._lessons
         sources = {row.lesson_id: row.error_id for row in self._ledger.entries() if row.lesson_id}
         rules = [
             lesson
@@ -132,19 +133,6 @@ class _Shown:
             "earlier": sorted(self._earlier),
             "hidden": sorted(self.hidden),
         }
-
-
-def update_every_memory(space: "Space") -> None:
-    """A shared rule concerns them all. One workspace's fault does not hold up the others."""
-    faults = []
-    for root in (known.root for known in registrations(space)):
-        try:
-            if root.is_dir():
-                Memory(space, Workspace(root)).update()
-        except AfterwitError as error:
-            faults.append(str(error))
-    if faults:
-        raise InputError(" ".join(faults))
 
 
 def _fitting(rules: dict[str, Shown], room: int) -> dict[str, Shown]:

@@ -7,9 +7,8 @@ import re
 import time
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
 
 from afterwit.errors import AfterwitWarning
 from afterwit.inbox import files, intake, layout, learnings, schedule
@@ -18,15 +17,14 @@ from afterwit.inbox.files import TextFile
 from afterwit.inbox.memory import Memory
 from afterwit.inbox.report import Report, Rule
 from afterwit.inbox.rules import Rules
-from afterwit.inbox.upkeep import keep_up
+from afterwit.inbox.upkeep import Upkeep
 from afterwit.inbox.wording import own_wording
 from afterwit.inbox.workspace import Workspace
 from afterwit.learning.interface.records import Lesson
+from afterwit.learning.interface.services import Lessons, Service
+from afterwit.learning.runtime import Space
 from afterwit.text.redaction import redact
 from afterwit.text.tokens import one_line
-
-if TYPE_CHECKING:
-    from afterwit.learning.runtime import Space
 
 _DISPOSITIONS = {
     "low": "skipped_low",
@@ -38,20 +36,25 @@ _PROCESSED_AT = re.compile(r"\*\*Processed-At\*\*: \S+")
 
 
 def promote(
-    space: "Space", workspace: Workspace, *, dry_run: bool = False, now: float | None = None
+    space: Space, workspace: Workspace, *, dry_run: bool = False, now: float | None = None
 ) -> Report:
-    promotion = _Promotion(space, workspace, time.time() if now is None else now)
+    promotion = space.wired.new(_Promotion, workspace, time.time() if now is None else now)
     if dry_run:
         return promotion.rehearse()
     with workspace.lock("promotion"):
         return promotion.run()
 
 
-class _Promotion:
-    def __init__(self, space: "Space", workspace: Workspace, now: float) -> None:
-        self._space, self._workspace, self._now = space, workspace, now
+class _Promotion(Service):
+    _lessons: Lessons
+    _upkeep: Upkeep
+    _rules_of: Callable[[Workspace], Rules]
+    _memory_of: Callable[[Workspace], Memory]
+
+    def _open(self, workspace: Workspace, now: float) -> None:
+        self._workspace, self._now = workspace, now
         self._month = f"{datetime.fromtimestamp(now, UTC):%Y%m}"
-        self._rules, self._memory = Rules(space, workspace), Memory(space, workspace)
+        self._rules, self._memory = self._rules_of(workspace), self._memory_of(workspace)
         self._report = Report(str(workspace.root))
 
     def rehearse(self) -> Report:
@@ -65,7 +68,7 @@ class _Promotion:
 
     def run(self) -> Report:
         workspace, report, rules = self._workspace, self._report, self._rules
-        keep_up(self._space, workspace)
+        self._upkeep.keep_up(workspace)
         pending, to_learn, to_rule = self._plan()
         self._memory.update()
         self._weigh(pending)
@@ -79,7 +82,7 @@ class _Promotion:
             lesson, is_new = rules.add(entry)
             if is_new:
                 report.rules.append(_rule(lesson))
-        with self._space.db.write(self._space.name):
+        with self._db.write(self._name):
             for entry in pending:
                 if entry.priority != "low":
                     rules.ledger.note(entry, learned=True)
@@ -128,7 +131,7 @@ class _Promotion:
         for entry in pending:
             for lesson in rules.for_error(entry):
                 times[lesson.id].append(entry.logged or self._now)
-        for lesson in self._space.lessons.many(list(times)):
+        for lesson in self._lessons.many(list(times)):
             if failed := rules.note_returns(lesson, times[lesson.id]):
                 self._report.came_back.append(_rule(failed))
 

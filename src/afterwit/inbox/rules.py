@@ -1,8 +1,7 @@
 """A workspace's rules: lessons in the store, made from its entries."""
 
 import time
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
 
 from afterwit.inbox import MEMORY_JOB
 from afterwit.inbox.entries import Entry
@@ -13,12 +12,10 @@ from afterwit.inbox.wording import Wording, model_wording, own_wording
 from afterwit.inbox.workspace import Workspace
 from afterwit.learning.interface.hooks import SAID_AT
 from afterwit.learning.interface.records import ACTIVE, Budget, Draft, Lesson
+from afterwit.learning.interface.services import Embedding, Lessons, Service, Teaching, Usage
 from afterwit.text.language import wishes
 from afterwit.text.language.signs import contradicts
 from afterwit.text.tokens import counted
-
-if TYPE_CHECKING:
-    from afterwit.learning.runtime import Space
 
 AUTHOR = "inbox"
 _CONFIDENCE = {"correction": 0.9, "fix": 0.7, "model": 0.6, "general": 0.4}
@@ -26,10 +23,16 @@ _MOST_RETURNS = 100
 _MODEL_CALLS = 40
 
 
-class Rules:
-    def __init__(self, space: "Space", workspace: Workspace) -> None:
-        self._space, self._workspace = space, workspace
-        self.ledger, self.likeness = Ledger(space, workspace), Likeness(space)
+class Rules(Service):
+    _embedding: Embedding
+    _lessons: Lessons
+    _usage: Usage
+    _teaching: Teaching
+    _ledger_of: Callable[[Workspace], Ledger]
+
+    def _open(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.ledger, self.likeness = self._ledger_of(workspace), Likeness(self._embedding)
         self._budget = Budget(_MODEL_CALLS)
 
     def for_error(self, entry: Entry) -> list[Lesson]:
@@ -43,18 +46,20 @@ class Rules:
                 told, Told(row.summary, row.pattern), is_correction=entry.is_correction
             )
         ]
-        return self._space.lessons.many(list(dict.fromkeys(ids)))
+        return self._lessons.many(list(dict.fromkeys(ids)))
 
     def add(self, entry: Entry, spoken: Wording | None = None) -> tuple[Lesson, bool]:
         """The entry's rule, and whether it is new. `spoken` is what the user plainly asked for."""
-        space, wording, earlier = self._space, spoken or own_wording(entry), self.for_error(entry)
+        wording, earlier = spoken or own_wording(entry), self.for_error(entry)
         is_a_guess = spoken is None and _is_overheard(entry)
         for lesson in earlier:
             if self._covers(lesson, wording):
                 self.ledger.note(entry, lesson_id=lesson.id)
                 return lesson, False
-        if wording.basis == "general":
-            wording = model_wording(space, entry, self._budget) or wording
+        if wording.basis == "general" and (curator := self._models.curator):
+            wording = (
+                model_wording(self._usage.chat("inbox", curator), entry, self._budget) or wording
+            )
         draft = Draft(
             wording.text,
             AUTHOR,
@@ -67,23 +72,23 @@ class Rules:
             watcher=MEMORY_JOB,
             details={"source_err_id": entry.id, "basis": wording.basis},
         )
-        draft = space.teaching.prepare(draft)
-        with space.db.write(space.name):
-            before = {one.id for one in space.lessons.find(scope=draft.scope)}
-            lesson = space.teaching.add(draft)
+        draft = self._teaching.prepare(draft)
+        with self._db.write(self._name):
+            before = {one.id for one in self._lessons.find(scope=draft.scope)}
+            lesson = self._teaching.add(draft)
             is_new = lesson.scope == draft.scope and lesson.id not in before
             if not is_a_guess and (is_new or (spoken and lesson.status == "proposed")):
                 self._apply(lesson, wording)
             elif not is_a_guess and entry.is_correction:
                 self._reinstate(lesson, wording)
             self.ledger.note(entry, lesson_id=lesson.id)
-        return space.lessons.get(lesson.id), is_new
+        return self._lessons.get(lesson.id), is_new
 
     def note_returns(self, lesson: Lesson, times: Sequence[float]) -> Lesson | None:
         """A rule's evidence is whether its error came back. None if that is no news."""
-        lessons = self._space.lessons
+        lessons = self._lessons
         later = {timestamp(at) for at in times if at > lesson.created_at.timestamp()}
-        with self._space.db.write(self._space.name):
+        with self._db.write(self._name):
             row = lessons.find_row(lesson.id)
             if row is None or row.status not in ACTIVE:
                 return None
@@ -108,13 +113,13 @@ class Rules:
 
     def _apply(self, lesson: Lesson, wording: Wording) -> None:
         """The host always applies MEMORY.md, so a trial would be a lie: the rule is pinned."""
-        lessons, rivals = self._space.lessons, self._space.lessons.rows(lesson.replaces)
+        lessons, rivals = self._lessons, self._lessons.rows(lesson.replaces)
         outranks = all(
             rival.author == AUTHOR
             and (wording.basis == "correction" or rival.details.get("basis") == "general")
             for rival in rivals
         )
-        if self._space.settings.review or not outranks:
+        if self._settings.review or not outranks:
             return
         row = lessons.row(lesson.id)
         step = lessons.update(row, status="pinned", judged_by_evidence=False, replaces=[])
@@ -124,8 +129,8 @@ class Rules:
 
     def _reinstate(self, lesson: Lesson, wording: Wording) -> None:
         """A user may change their mind back. A rule that a person retired stays retired."""
-        lessons = self._space.lessons
-        if self._space.settings.review or lesson.author != AUTHOR:
+        lessons = self._lessons
+        if self._settings.review or lesson.author != AUTHOR:
             return
         row, latest = lessons.row(lesson.id), lesson.details | {SAID_AT: time.time()}
         if lesson.status == "pinned":

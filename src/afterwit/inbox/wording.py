@@ -3,7 +3,7 @@
 import json
 import re
 import warnings
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
@@ -14,15 +14,12 @@ from afterwit.inbox.findings import is_critical
 from afterwit.inbox.fixes import fix_of
 from afterwit.inbox.layout import inline
 from afterwit.learning.interface.records import Budget
-from afterwit.models.chat import exchange
+from afterwit.models.chat import ChatModel, exchange
 from afterwit.models.replies import ask_for
 from afterwit.text.language.corrections import instruction_in, instructs
 from afterwit.text.language.scripts import HAN
 from afterwit.text.redaction import redact
 from afterwit.text.tokens import terms
-
-if TYPE_CHECKING:
-    from afterwit.learning.runtime import Space
 
 Basis = Literal["correction", "fix", "model", "general"]
 
@@ -108,9 +105,9 @@ def spoken_wording(words: str) -> Wording:
     return Wording(_as_sentence(instruction_in(words) or words), "correction")
 
 
-def model_wording(space: "Space", entry: Entry, budget: Budget) -> Wording | None:
-    """None without a model, or when it fails or says nothing new: the promotion must go on."""
-    if (model := space.models.curator) is None or not budget.left:
+def model_wording(model: ChatModel, entry: Entry, budget: Budget) -> Wording | None:
+    """None when the model fails or says nothing new: the promotion must go on."""
+    if not budget.left:
         return None
     room = 3000 if model.traits.can.read_long_prompts else 600
     at = max(entry.body.find(entry.summary[:40]) - room // 2, 0)
@@ -123,7 +120,7 @@ def model_wording(space: "Space", entry: Entry, budget: Budget) -> Wording | Non
     )
     try:
         budget.spend()
-        rule = ask_for(space.chat("inbox", model), asked, _Rule, 400).rule
+        rule = ask_for(model, asked, _Rule, 400).rule
     except ModelError as cause:
         if isinstance(cause, ModelUnavailableError):
             budget.left = 0

@@ -1,4 +1,4 @@
-"""The services of a space that the products may use. The core itself is never handed this."""
+"""The services of a space by name, for entry points: a `Learner`, a route, a command or a job."""
 
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Generic

@@ -42,7 +42,7 @@ from afterwit.text.redaction import add_patterns
 
 
 class Space(Parts):
-    """The services of one space, with the runtime that they belong to. The products use this."""
+    """Where an entry point finds the services of one space. No service is handed it."""
 
     def __init__(self, runtime: "Runtime", name: str) -> None:
         db, worker = runtime.db, runtime.worker

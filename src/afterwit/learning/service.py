@@ -1,9 +1,10 @@
 """A service does one job for one space, and names the other services that it uses."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import cache, partial
+from typing import Any, TypeVar, cast, get_args
 
 from afterwit.learning.meter import Meter
 from afterwit.models.catalogue import Catalogue
@@ -55,17 +56,17 @@ class Context:
 
 
 class Service:
-    """Declare each collaborator as an annotated attribute, such as `_lessons: Lessons`."""
+    """Declare each collaborator as an annotated attribute, such as `_lessons: Lessons`. One that is
+    made for each use is declared by its maker, such as `_acts_on: Callable[[str], Acts]`."""
 
-    def __init__(self, context: Context, **collaborators: "Service") -> None:
+    def __init__(self, context: Context, collaborators: Mapping[str, object]) -> None:
         self._db, self._name, self._settings = context.db, context.name, context.settings
         self._index, self._jobs, self._models = context.index, context.jobs, context.models
         self._meter, self._admit = context.meter, context.admit
         vars(self).update(collaborators)
-        self._open()
 
-    def _open(self) -> None:
-        """Set up the service's own state."""
+    def _open(self, *given: Any, **named: Any) -> None:
+        """Set up the service's own state, from what its maker was given."""
 
 
 Wired = TypeVar("Wired", bound=Service)
@@ -80,12 +81,29 @@ class Wiring:
 
     def __call__(self, service: type[Wired]) -> Wired:
         if service not in self._made:
-            collaborators = {
-                name: self(needed)
-                for name, needed in inspect.get_annotations(service).items()
-                if isinstance(needed, type) and issubclass(needed, Service)
-            }
             # Of two threads that make it at once, the first one's stays.
-            self._made.setdefault(service, service(self._context, **collaborators))
+            self._made.setdefault(service, self.new(service))
         made: Wired = self._made[service]
         return made
+
+    def new(self, service: type[Wired], /, *given: Any, **named: Any) -> Wired:
+        collaborators = {
+            name: partial(self.new, needed) if is_maker else self(needed)
+            for name, needed, is_maker in _declared(cast(Hashable, service))
+        }
+        made = service(self._context, collaborators)
+        made._open(*given, **named)
+        return made
+
+
+@cache
+def _declared(service: Any) -> list[tuple[str, type[Service], bool]]:
+    """Each attribute with its service, and whether it is that one's maker."""
+    found = []
+    for owner in service.__mro__:
+        for name, declared in inspect.get_annotations(owner).items():
+            is_maker = getattr(declared, "__origin__", None) is Callable
+            needed = get_args(declared)[-1] if is_maker else declared
+            if isinstance(needed, type) and issubclass(needed, Service):
+                found.append((name, needed, is_maker))
+    return found

@@ -17,12 +17,27 @@ from afterwit.learning.interface.proving import (
     Attempt,
     Attempts,
     Case,
+    Comparing,
     Match,
     bare_episode,
     exact_match,
 )
-from afterwit.learning.interface.records import BUILT_IN_PROMPT, FIT_JOB, Episode, Judge, ModelJudge
-from afterwit.learning.runtime import Space
+from afterwit.learning.interface.records import (
+    BUILT_IN_PROMPT,
+    FIT_JOB,
+    Episode,
+    Judge,
+    ModelJudge,
+    Request,
+)
+from afterwit.learning.interface.services import (
+    Prompts,
+    Recalling,
+    Recording,
+    Service,
+    Usage,
+    Worker,
+)
 from afterwit.models.outages import is_outage
 from afterwit.practice.results import Mistake, Results
 from afterwit.text.decoding import MEGABYTE, read_text
@@ -137,12 +152,18 @@ def default_judge(cases: Sequence[Case | Task]) -> Judge:
     return Match(Grader([case.expected or "" for case in cases]).is_right)
 
 
-class Practice:
+class Practice(Service):
     """With a `concurrency`, that many tasks are recalled before the first of them is recorded."""
 
-    def __init__(
+    _comparing: Comparing
+    _recalling: Recalling
+    _recording: Recording
+    _prompts: Prompts
+    _usage: Usage
+
+    def _open(
         self,
-        space: Space,
+        worker: Worker,
         tasks: Sequence[Task],
         *,
         kind: str,
@@ -153,11 +174,11 @@ class Practice:
         concurrency: int = 1,
         budget: int | None = None,
     ) -> None:
-        self._space, self._tasks, self._kind, self._feedback = space, tasks, kind, feedback
+        self._worker, self._tasks, self._kind, self._feedback = worker, tasks, kind, feedback
         self._has_agent = agent is not None
-        self._has_answerer = self._has_agent or space.models.chat is not None
+        self._has_answerer = self._has_agent or self._models.chat is not None
         self._baseline = baseline and self._has_answerer
-        self._guided = self._baseline and space.settings.reuse is not None
+        self._guided = self._baseline and self._settings.reuse is not None
         self._match = default_judge(tasks)
         self._judge = judge or self._match
         self._options: dict[str, Any] = {
@@ -171,12 +192,12 @@ class Practice:
     def steps(self) -> Generator[None, None, None]:
         """One for each task. `results` hold whatever was done when it is left."""
         cases, mistakes = [Case(*task) for task in self._tasks], 0
-        attempts = self._space.comparing.attempts(cases, judge=self._judge, **self._options)
+        attempts = self._comparing.attempts(cases, judge=self._judge, **self._options)
         try:
             with attempts:
                 for done, right in enumerate(self._answered(attempts), 1):
                     mistakes += not right
-                    if mistakes == self._space.settings.curation_batch:
+                    if mistakes == self._settings.curation_batch:
                         mistakes = 0
                         self._learn()
                     elif done % _FITTED_EVERY == 0 or done < _FITTED_EVERY**2:
@@ -194,7 +215,10 @@ class Practice:
             if not (tasks := self._tasks[len(results.right) : len(results.right) + size]):
                 return
             jobs = [
-                (self._space.recall(one.input, kind=self._kind, scope=one.scope), one.expected)
+                (
+                    self._recalling.recall(Request(one.input, kind=self._kind, scope=one.scope)),
+                    one.expected,
+                )
                 for one in tasks
             ]
             given = []
@@ -208,11 +232,13 @@ class Practice:
                 yield self._count(episode, expected, given[at])
 
     def _record(self, episode: Episode, expected: str, attempt: Attempt) -> None:
-        space, judgement = self._space, attempt.judgement
+        judgement = attempt.judgement
         if judgement is None:
             is_mistake = attempt.output is None and not is_outage(attempt.raised)
             score, comment = (0, attempt.error) if is_mistake else (None, None)
-            space.record(episode, attempt.output, score=score, comment=comment, source="check")
+            self._recording.record(
+                episode, attempt.output, score=score, comment=comment, source="check"
+            )
             return
         # The model that grades is not the one that answered, if the user's agent did.
         grade = judgement._replace(
@@ -220,9 +246,9 @@ class Practice:
         )._asdict()
         if self._feedback == "correction":
             if grade["source"] != "check":
-                space.record(episode, attempt.output, **grade)
+                self._recording.record(episode, attempt.output, **grade)
             grade |= {"correction": expected, "source": "check"}
-        space.record(episode, attempt.output, **grade)
+        self._recording.record(episode, attempt.output, **grade)
 
     def _count(self, episode: Episode, expected: str, attempt: Attempt) -> bool:
         results, score, output = self.results, attempt.score or 0.0, attempt.output or ""
@@ -249,7 +275,7 @@ class Practice:
             judge = self._match if isinstance(self._judge, ModelJudge) else None
             arms.append((results.experience, list(attempts.run(guesses, judge=judge))))
         if self._baseline:
-            prompt = self._space.prompts.active(self._kind)
+            prompt = self._prompts.active(self._kind)
             system = prompt.text if prompt else BUILT_IN_PROMPT
             plain = [(bare_episode(one.task, system, self._kind), good) for one, good in jobs]
             arms.append((results.baseline, list(attempts.run(plain, "baseline"))))
@@ -262,13 +288,13 @@ class Practice:
 
     def _learn(self, *only: str) -> None:
         """It waits for the jobs, so that a seeded run repeats."""
-        report = self._space.runtime.worker.drain(self._space.name, only or None)
+        report = self._worker.drain(self._name, only or None)
         problems = self.results.problems
         problems[:] = list(dict.fromkeys(problems + report.failed + report.waiting))[:5]
 
     def _calls(self) -> Counter[str]:
         calls: Counter[str] = Counter()
-        for spent in self._space.usage.totals():
+        for spent in self._usage.totals():
             calls[spent.purpose] += spent.calls
         return calls
 

@@ -8,9 +8,19 @@ from typing import Literal
 from pydantic import BaseModel
 
 from afterwit.learning.interface.messages import Step
-from afterwit.learning.interface.proving import telling_fields
-from afterwit.learning.interface.records import Episode, Lesson, taught
-from afterwit.learning.runtime import Space
+from afterwit.learning.interface.proving import Backtesting, telling_fields
+from afterwit.learning.interface.records import Episode, Lesson, Request, taught
+from afterwit.learning.interface.services import (
+    Calls,
+    EpisodeStore,
+    Lessons,
+    Recalling,
+    Recording,
+    Runs,
+    Service,
+    Teaching,
+    Worker,
+)
 from afterwit.models.chat import Message
 from afterwit.models.replies import ask_for
 
@@ -38,9 +48,18 @@ class _Choice(BaseModel):
     tool: Literal["refund", "escalate"]
 
 
-class ToolsSample:
-    def __init__(self, space: Space) -> None:
-        self._space, self._model = space, space.runtime.models.chat
+class ToolsSample(Service):
+    _recording: Recording
+    _backtesting: Backtesting
+    _lessons: Lessons
+    _teaching: Teaching
+    _runs: Runs
+    _episode_store: EpisodeStore
+    _calls: Calls
+    _recalling: Recalling
+
+    def _open(self, worker: Worker) -> None:
+        self._worker, self._model = worker, self._models.chat
         self.lesson: Lesson | None = None
 
     def events(self) -> Iterator[Event]:
@@ -55,14 +74,12 @@ class ToolsSample:
         if episode.steps[-1].name != "refund":
             yield Event("given", "The model made no mistake, so here is a run that refunds G32.")
             episode = self._past_refund("G32", is_gift=True, score=None)
-        self._space.record(episode, score=0, comment=_COMMENT)
+        self._recording.record(episode, score=0, comment=_COMMENT)
         yield Event("given", f'Score 0, and the comment "{_COMMENT}"')
 
         yield Event(None, "3. That becomes a lesson with a trigger.")
         self.lesson = yield from self._learn(episode, good)
-        yield Event(
-            "Afterwit", f"Backtest: {self._space.backtesting.of_lesson(self.lesson.id).summary}"
-        )
+        yield Event("Afterwit", f"Backtest: {self._backtesting.of_lesson(self.lesson.id).summary}")
 
         yield Event(None, "4. The next gift order. The lesson is not in the agent's prompt.")
         yield from self._run("G47", is_gift=True)
@@ -70,22 +87,22 @@ class ToolsSample:
         yield from self._run("A58", is_gift=False)
 
     def _learn(self, failed: Episode, good: list[Episode]) -> Generator[Event, None, Lesson]:
-        space, curator = self._space, self._space.runtime.models.curator
+        curator = self._models.curator
         if curator and not curator.traits.is_small:
-            space.runtime.worker.drain(space.name)
-            for lesson in space.lessons.find(kind=KIND):
+            self._worker.drain(self._name)
+            for lesson in self._lessons.find(kind=KIND):
                 if lesson.before and lesson.status != "retired":
                     yield Event("model", f"Lesson: {lesson.text}")
                     yield Event("model", f"Trigger: {lesson.trigger}")
                     yield Event(
                         "given", "It is pinned and set to block, which only a person can do."
                     )
-                    return space.teaching.edit(lesson.id, status="pinned", block=True)
+                    return self._teaching.edit(lesson.id, status="pinned", block=True)
             yield Event("model", "It wrote no lesson before a call that passed its backtest.")
-        run, *others = (space.runs.of(space.episode_store.get(one.id)) for one in [failed, *good])
+        run, *others = (self._runs.of(self._episode_store.get(one.id)) for one in [failed, *good])
         when = telling_fields(run, others)[0].condition
         draft = taught(_COMMENT, kind=KIND, before="refund", when=when, block=True)
-        lesson = space.teaching.add(replace(draft, sources=[failed.id]))
+        lesson = self._teaching.add(replace(draft, sources=[failed.id]))
         yield Event("given", f"Lesson, in the comment's words: {lesson.text}")
         yield Event("given", "Trigger: block refund, the call that was wrong,")
         yield Event("Afterwit", f"when {when}")
@@ -105,7 +122,7 @@ class ToolsSample:
         arguments, outcome = {"order": order}, "The order stays as it is."
         for _ in range(_MOST_TRIES):
             tool = self._choose(asked, was_held=steps[-1].held)
-            advice = self._space.calls.before_call(episode, tool, arguments, trace=steps)
+            advice = self._calls.before_call(episode, tool, arguments, trace=steps)
             if not advice.hold:
                 steps.append(Step(tool, arguments, outcome := _RESULTS[tool]))
                 yield Event(by, f"{tool}({order}) -> {outcome}")
@@ -118,7 +135,7 @@ class ToolsSample:
             asked.append({"role": "user", "content": advice.text})
         else:
             yield Event("given", f"The model keeps to its call, so the run ends. {outcome}")
-        return self._space.record(episode, outcome, trace=steps, untrusted=False)
+        return self._recording.record(episode, outcome, trace=steps, untrusted=False)
 
     def _choose(self, asked: list[Message], *, was_held: bool) -> str:
         if self._model is None:
@@ -126,12 +143,14 @@ class ToolsSample:
         return ask_for(self._model, asked, _Choice).tool
 
     def _begin(self, order: str, is_gift: bool) -> tuple[Episode, list[Step]]:
-        episode = self._space.recall(
-            f"Please refund order {order}.",
-            kind=KIND,
-            system=_PROMPT,
-            tools=["get_order", *_RESULTS],
-            may_reuse=False,
+        episode = self._recalling.recall(
+            Request(
+                f"Please refund order {order}.",
+                kind=KIND,
+                system=_PROMPT,
+                tools=["get_order", *_RESULTS],
+                may_reuse=False,
+            )
         )
         found = json.dumps({"status": "delivered", "gift": is_gift})
         return episode, [Step("get_order", {"order": order}, found)]
@@ -139,4 +158,6 @@ class ToolsSample:
     def _past_refund(self, order: str, *, is_gift: bool, score: float | None) -> Episode:
         episode, steps = self._begin(order, is_gift)
         steps.append(refund := Step("refund", {"order": order}, _RESULTS["refund"]))
-        return self._space.record(episode, refund.result, score=score, trace=steps, untrusted=False)
+        return self._recording.record(
+            episode, refund.result, score=score, trace=steps, untrusted=False
+        )

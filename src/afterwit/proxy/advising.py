@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from afterwit.learning.interface.messages import plain_messages, steps_of
 from afterwit.learning.interface.records import Episode, Laid
-from afterwit.learning.runtime import Space
+from afterwit.learning.interface.services import Calls
 from afterwit.proxy.finding import Found
 from afterwit.proxy.wires.wire import Asked, Wire
 from afterwit.store.ids import digest
 
 
 def advise(
-    space: Space, wire: Wire, episode: Episode | str, asked: Asked, found: Found, laid: Laid
+    calls: Calls, wire: Wire, episode: Episode | str, asked: Asked, found: Found, laid: Laid
 ) -> None:
     """For the results that the model has not read yet."""
     start = len(asked.messages)
@@ -21,11 +21,11 @@ def advise(
     if not (unread := list(_results(wire, asked, found, laid, start))):
         return
     plain, steps = plain_messages(found.steps), steps_of(found.steps)
-    calls = [call["id"] for one in plain for call in one.get("tool_calls", ())]
-    places = {call_id: at for at, call_id in enumerate(calls)}
+    ids = [call["id"] for one in plain for call in one.get("tool_calls", ())]
+    places = {call_id: at for at, call_id in enumerate(ids)}
     for _, call_id, key in unread:
         if key not in laid.advice and (at := places.get(call_id)) is not None:
-            advice = space.calls.after_call(episode, steps[at], trace=steps[:at])
+            advice = calls.after_call(episode, steps[at], trace=steps[:at])
             if advice.text:
                 laid.add_advice(key, advice.text, advice.lessons)
 

@@ -2,16 +2,16 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import TypeGuard
 
 from afterwit import inputs
 from afterwit.learning.interface.messages import readable
-from afterwit.learning.runtime import Space
-from afterwit.proxy import relays
+from afterwit.learning.interface.services import Service, Usage
 from afterwit.proxy.ownership import Owners
+from afterwit.proxy.relays import Relay, Relays
 from afterwit.proxy.wires.wire import Body, Reply
+from afterwit.store.database import Database
 from afterwit.text.redaction import redact
 from afterwit.text.tokens import clip, estimate_tokens
 
@@ -22,19 +22,19 @@ _PROMPT_FIELDS = ("system", "instructions", "messages", "input", "tools")
 Write = Callable[[], None]
 
 
-@dataclass
-class Outcome:
-    space: Space
-    owners: Owners
-    provider: str
-    request: Body
-    """As it was forwarded."""
-    reply: Reply
-    relay: relays.Relay | None = None
-    is_booked: bool = False
-    is_fetched: bool = False
-    """An earlier request asked for it, and the prompt was booked then."""
-    _saved: tuple[object, ...] | None = None
+class Outcome(Service):
+    _usage: Usage
+    _relays: Relays
+
+    def _open(self, owners: Owners, provider: str, request: Body, reply: Reply) -> None:
+        self._owners, self._provider, self.reply = owners, provider, reply
+        self.request = request
+        """As it was forwarded."""
+        self.relay: Relay | None = None
+        self.is_booked = False
+        self.is_fetched = False
+        """An earlier request asked for it, and the prompt was booked then."""
+        self._saved: tuple[object, ...] | None = None
 
     def is_urgent(self) -> bool:
         """Whether a stream has news on which the caller may act at once. Some providers go on
@@ -46,22 +46,26 @@ class Outcome:
 
     def next_write(self, *, is_last: bool) -> Write | None:
         """For what has not been stored yet. It may have to wait long, so it holds little."""
-        reply, news, space = self.reply, self._news(), self.space
+        reply, news = self.reply, self._news()
         is_new, self._saved = news != self._saved, news
         learning: list[Write] = []
         accounts: list[Write] = []
         if self.relay is not None and is_new:
-            learning.append(partial(relays.conclude, space, self.relay, reply))
+            learning.append(partial(self._relays.conclude, self.relay, reply))
         if self.relay is not None and is_last and not (reply.finished or reply.is_running):
-            learning.append(partial(relays.note_failure, space, self.relay))
+            learning.append(partial(self._relays.note_failure, self.relay))
         if is_new and reply.stored_ids:
-            accounts.append(self.owners.claim(space, reply.stored_ids))
+            accounts.append(self._owners.claim(self._name, reply.stored_ids))
         is_counted = reply.finished and bool(reply.usage)
         is_due = not (self.is_fetched and reply.is_running) if is_last else is_counted
         if is_due and not self.is_booked:
             self.is_booked = True
-            accounts.append(partial(space.usage.add, PURPOSE, *self._spending()))
-        return partial(_write, space, learning, accounts) if learning or accounts else None
+            accounts.append(partial(self._usage.add, PURPOSE, *self._spending()))
+        return (
+            partial(_write, self._db, self._name, learning, accounts)
+            if learning or accounts
+            else None
+        )
 
     def _spending(self) -> tuple[str, int, int]:
         """By the provider's own count where it gave one, else by an estimate."""
@@ -72,30 +76,30 @@ class Outcome:
             prompt = estimate_tokens(json.dumps(sent, ensure_ascii=False))
         if not _is_count(written):
             written = estimate_tokens(self.reply.written)
-        model = redact(f"{self.provider}/{self.request.get('model')}")
+        model = redact(f"{self._provider}/{self.request.get('model')}")
         return clip(model, inputs.MAX_NAME_CHARACTERS), prompt, written
 
     def _news(self) -> tuple[object, ...]:
         return self.reply.id, self.reply.finished, self.reply.is_running, self.reply.output
 
 
-def _write(space: Space, learning: list[Write], accounts: list[Write]) -> None:
+def _write(db: Database, space: str, learning: list[Write], accounts: list[Write]) -> None:
     """The accounts are kept even where learning fails, and only once however often this runs."""
     is_begun = False
     try:
-        with space.db.write(space.name, durable=False):
+        with db.write(space, durable=False):
             is_begun = True
-            _together(space, learning + accounts)
+            _together(db, space, learning + accounts)
     except Exception:
         if is_begun:
-            _together(space, accounts)
+            _together(db, space, accounts)
             learning.clear()
             accounts.clear()
         raise
 
 
-def _together(space: Space, writes: list[Write]) -> None:
-    with space.db.write(space.name, durable=False):
+def _together(db: Database, space: str, writes: list[Write]) -> None:
+    with db.write(space, durable=False):
         for write in writes:
             write()
 

@@ -9,7 +9,7 @@ from sqlalchemy import bindparam
 
 from afterwit import forks
 from afterwit.errors import NotFoundError
-from afterwit.learning.runtime import Space
+from afterwit.store.database import Database
 from afterwit.store.ids import digest
 from afterwit.store.rows import batches
 from afterwit.store.tables.proxy import provider_ids
@@ -31,34 +31,35 @@ class NotOwnedError(NotFoundError):
 class Owners:
     """It remembers the latest ids, so that a conversation can go on while the store is down."""
 
-    def __init__(self) -> None:
+    def __init__(self, db: Database) -> None:
+        self._db = db
         self._latest: OrderedDict[str, str | None] = OrderedDict()
         """The space by an id's digest. None for an id that has no owner."""
         self._lock = forks.Lock()
 
-    def claim(self, space: Space, ids: Iterable[str]) -> Callable[[], None]:
+    def claim(self, space: str, ids: Iterable[str]) -> Callable[[], None]:
         """For ids that the provider has just given to this space. Returns what stores that."""
         keys = {digest(one) for one in ids}
-        self._remember(dict.fromkeys(keys, space.name))
-        rows = [{"space": space.name, "created_at": time.time(), "key": key} for key in keys]
-        return partial(space.db.upsert, provider_ids, rows)
+        self._remember(dict.fromkeys(keys, space))
+        rows = [{"space": space, "created_at": time.time(), "key": key} for key in keys]
+        return partial(self._db.upsert, provider_ids, rows)
 
-    def check(self, space: Space, own: Sequence[str], not_foreign: Sequence[str]) -> None:
+    def check(self, space: str, own: Sequence[str], not_foreign: Sequence[str]) -> None:
         """Raises unless the first are this space's, and the others are no other space's."""
         named = {digest(one): one for one in (*own, *not_foreign)}
         owners = {key: self._latest.get(key) for key in named}
-        for batch in batches([key for key, owner in owners.items() if owner != space.name]):
-            for row in space.db.rows(_OWNERS, {"keys": batch}):
-                owners[row.key] = space.name if owners[row.key] == space.name else row.space
+        for batch in batches([key for key, owner in owners.items() if owner != space]):
+            for row in self._db.rows(_OWNERS, {"keys": batch}):
+                owners[row.key] = space if owners[row.key] == space else row.space
         self._remember(owners)
         for key, one in named.items():
-            if owners[key] != space.name and (owners[key] or one in own):
+            if owners[key] != space and (owners[key] or one in own):
                 raise NotOwnedError(one)
 
-    def knows(self, space: Space, own: Sequence[str], not_foreign: Sequence[str]) -> bool:
+    def knows(self, space: str, own: Sequence[str], not_foreign: Sequence[str]) -> bool:
         """Whether `check` would pass by what is remembered alone."""
-        return all(self._latest.get(digest(one)) == space.name for one in own) and all(
-            self._latest.get(digest(one), "") in (space.name, None) for one in not_foreign
+        return all(self._latest.get(digest(one)) == space for one in own) and all(
+            self._latest.get(digest(one), "") in (space, None) for one in not_foreign
         )
 
     def _remember(self, owners: dict[str, str | None]) -> None:

@@ -6,7 +6,7 @@ from sqlalchemy import bindparam, select
 
 from afterwit.learning.interface.messages import plain_messages
 from afterwit.learning.interface.records import EpisodeRow
-from afterwit.learning.runtime import Space
+from afterwit.learning.interface.services import EpisodeStore, Service
 from afterwit.models.chat import Message
 from afterwit.models.endpoint import items
 from afterwit.store.ids import digest
@@ -19,37 +19,36 @@ _EPISODE_OF = select(keys.c.episode_id).where(
 )
 
 
-def remember(space: Space, episode_id: str, found_by: Iterable[str | None]) -> None:
-    own = {"space": space.name, "episode_id": episode_id}
-    if rows := [own | {"key": key} for key in set(found_by) if key]:
-        space.db.upsert(keys, rows)
+class ReplyKeys(Service):
+    _episode_store: EpisodeStore
 
+    def remember(self, episode_id: str, found_by: Iterable[str | None]) -> None:
+        own = {"space": self._name, "episode_id": episode_id}
+        if rows := [own | {"key": key} for key in set(found_by) if key]:
+            self._db.upsert(keys, rows)
 
-def forget(space: Space, key: str) -> bool:
-    """Whether it was there. Of two who forget it at once, one is told so."""
-    return bool(
-        space.db.execute(keys.delete().where(keys.c.space == space.name, keys.c.key == key))
-    )
+    def forget(self, key: str) -> bool:
+        """Whether it was there. Of two who forget it at once, one is told so."""
+        return bool(
+            self._db.execute(keys.delete().where(keys.c.space == self._name, keys.c.key == key))
+        )
 
+    def episode_of(self, *found_by: str | None) -> EpisodeRow | None:
+        """By the first key that is known."""
+        for key in filter(None, found_by):
+            if episode_id := self._db.scalar(_EPISODE_OF, {"space": self._name, "key": key}):
+                return self._episode_store.find(episode_id)
+        return None
 
-def episode_of(space: Space, *found_by: str | None) -> EpisodeRow | None:
-    """By the first key that is known."""
-    for key in filter(None, found_by):
-        if episode_id := space.db.scalar(_EPISODE_OF, {"space": space.name, "key": key}):
-            return space.episode_store.find(episode_id)
-    return None
+    def note_repeat(self, episode_id: str, reply_id: str) -> None:
+        """Before a reply's id leads to this episode: another one may have had it."""
+        if (earlier := self.episode_of(id_key(reply_id))) and earlier.id != episode_id:
+            self.remember(earlier.id, [digest("repeated", reply_id)])
 
-
-def note_repeat(space: Space, episode_id: str, reply_id: str) -> None:
-    """Before a reply's id leads to this episode: another one may have had it."""
-    if (earlier := episode_of(space, id_key(reply_id))) and earlier.id != episode_id:
-        remember(space, earlier.id, [digest("repeated", reply_id)])
-
-
-def episodes_with_reply(space: Space, reply_id: str) -> list[EpisodeRow]:
-    """The last two."""
-    found = (episode_of(space, key) for key in (id_key(reply_id), digest("repeated", reply_id)))
-    return [row for row in found if row is not None]
+    def episodes_with_reply(self, reply_id: str) -> list[EpisodeRow]:
+        """The last two."""
+        found = (self.episode_of(key) for key in (id_key(reply_id), digest("repeated", reply_id)))
+        return [row for row in found if row is not None]
 
 
 def id_key(reply_id: str | None) -> str | None:

@@ -15,7 +15,7 @@ from afterwit.errors import NotFoundError, StoreError
 from afterwit.learning.interface.records import DEFAULT_KIND, Source
 from afterwit.learning.runtime import Space
 from afterwit.models.endpoint import items
-from afterwit.proxy.feedback import give_feedback
+from afterwit.proxy.feedback import ReplyFeedback
 from afterwit.proxy.labels import Labels
 from afterwit.proxy.ownership import NotOwnedError, Owners
 from afterwit.proxy.wires.chat import ChatWire
@@ -47,7 +47,8 @@ _LABELLED: dict[str, Any] = _WITH_BODY | {"openapi_extra": _JSON | {"parameters"
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    app.state.owners, app.state.learners = Owners(), asyncio.Semaphore(_LEARNERS)
+    app.state.owners = Owners(app.state.runtime.db)
+    app.state.learners = asyncio.Semaphore(_LEARNERS)
     async with aclosing(Upstream(app.state.runtime)) as app.state.upstream:
         yield
 
@@ -115,11 +116,11 @@ async def _check_ids(
     owners: Owners = request.app.state.owners
     if not own and not not_foreign:
         return
-    admission, check = admission_of(request), partial(owners.check, space, own, not_foreign)
+    admission, check = admission_of(request), partial(owners.check, space.name, own, not_foreign)
     try:
         await admission.outage.attempt(check, admission.patience)
     except StoreError:
-        if not owners.knows(space, own, not_foreign):
+        if not owners.knows(space.name, own, not_foreign):
             await in_thread(check)
 
 
@@ -231,7 +232,7 @@ async def create_conversation(request: Request, space: ProxySpace) -> Response:
     made = text_in((object_in(bytes(answer.body)) or {}).get("id"))
     if made and answer.status_code < 300:
         with suppress(StoreError):
-            claim = request.app.state.owners.claim(space, [made])
+            claim = request.app.state.owners.claim(space.name, [made])
             await admission.outage.write(claim, admission.patience)
     return answer
 
@@ -305,5 +306,5 @@ class RecordedFeedback(BaseModel):
 def feedback(request: Request, space: TokenSpace, given: CompletionFeedback) -> RecordedFeedback:
     """A score from 0 to 1, a correction or a comment. It is on the disk when this answers."""
     said = given.model_dump(exclude={"id"})
-    episode = give_feedback(space, given.id, _labels(request).scope, **said)
+    episode = space.wired(ReplyFeedback).give(given.id, _labels(request).scope, **said)
     return RecordedFeedback(episode_id=episode.id, score=episode.score)

@@ -43,18 +43,17 @@ class Exchange:
         self, request: Request, space: Space, connection: Connection, wire: Wire, call: Call
     ) -> None:
         self._request, self._connection, self._wire, self._call = request, connection, wire, call
-        self._space, self._outage = space, admission_of(request).outage
+        self._relays, self._outage = space.wired(relays.Relays), admission_of(request).outage
         provider, body = connection.endpoint.provider.name, call.body or {}
-        self._outcome = Outcome(space, request.app.state.owners, provider, body, wire.reply(body))
+        owners = request.app.state.owners
+        self._outcome = space.wired.new(Outcome, owners, provider, body, wire.reply(body))
         self._warning = ""
         self._is_understood = self._is_waiting = True
 
     async def learn(self, labels: Labels, *, is_aside: bool = False) -> Response:
         """Forward the call with guidance, as part of an episode."""
         own, wanted = self._outcome.request, self._check_wanted
-        step = partial(
-            relays.begin, self._space, self._wire, own, labels, wanted, is_aside=is_aside
-        )
+        step = partial(self._relays.begin, self._wire, own, labels, wanted, is_aside=is_aside)
         begun = await self._trying(step) or relays.Begun(own)
         self._outcome.relay, self._is_waiting = begun.relay, False
         if begun.is_aside:
@@ -71,7 +70,7 @@ class Exchange:
     async def fetch(self, reply_id: str) -> Response:
         """Forward a call that reads a stored reply. Its episode may be waiting for it."""
         outcome = self._outcome
-        outcome.relay = relay = await self._trying(partial(relays.resume, self._space, reply_id))
+        outcome.relay = relay = await self._trying(partial(self._relays.resume, reply_id))
         outcome.is_fetched, outcome.is_booked = True, relay is None
         outcome.request = {"model": self._connection.model.model_id}
         response = await self.pass_on()

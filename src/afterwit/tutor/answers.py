@@ -10,8 +10,16 @@ from functools import cache, cached_property
 from afterwit import inputs
 from afterwit.conversations.attempt import Attempt, in_background
 from afterwit.errors import NotFoundError
-from afterwit.learning.interface.records import Episode, offered, taught
-from afterwit.learning.runtime import Space
+from afterwit.learning.interface.records import Episode, Request, offered, taught
+from afterwit.learning.interface.services import (
+    EpisodeStore,
+    Recalling,
+    Recording,
+    Service,
+    Teaching,
+    Usage,
+    Withdrawing,
+)
 from afterwit.models.chat import CAPABLE, ChatModel, Message, estimate_prompt, exchange
 from afterwit.store.database import AnyRow
 from afterwit.text.language import wishes
@@ -41,15 +49,23 @@ _MARGIN_TOKENS = 60
 _WORTH_ASKING = 0.4
 
 
-class Answers:
-    def __init__(self, space: Space, book: OpenBook, model: ChatModel | None) -> None:
-        self._space, self._book, self._model = space, book, model
+class Answers(Service):
+    _usage: Usage
+    _withdrawing: Withdrawing
+    _recording: Recording
+    _episode_store: EpisodeStore
+    _recalling: Recalling
+    _teaching: Teaching
+    _conversations_about: Callable[[OpenBook], BookConversations]
+
+    def _open(self, book: OpenBook, model: ChatModel | None) -> None:
+        self._book, self._model = book, model
         self._can = model.traits.can if model else CAPABLE
-        self._conversations = BookConversations(space, book)
+        self._conversations = self._conversations_about(book)
 
     @cached_property
     def _replies(self) -> Replies:
-        return Replies(self._space.chat(KIND, self._model), self._book.contents)
+        return Replies(self._usage.chat(KIND, self._model), self._book.contents)
 
     def ask(
         self,
@@ -98,8 +114,8 @@ class Answers:
         if score is not None:
             turn = replace(turn, score=inputs.share(score, "score"))
             with suppress(NotFoundError):  # retention may have removed the episode
-                self._space.withdrawing.withdraw(turn.episode_id or "", parts=["score"])
-                self._space.record(turn.episode_id or "", score=score)
+                self._withdrawing.withdraw(turn.episode_id or "", parts=["score"])
+                self._recording.record(turn.episode_id or "", score=score)
         if wish is not None:
             turn = self._learn(turn, wishes.Wishes([wish], []), turn.episode_id)
         return self._conversations.note(turn)
@@ -107,9 +123,9 @@ class Answers:
     def withdraw_score(self, turn_id: str) -> Turn:
         """With all that followed from it."""
         turn = self._conversations.turn(turn_id)
-        with self._space.db.write(self._space.name):
-            if episode := self._space.episode_store.find(turn.episode_id or ""):
-                self._space.withdrawing.withdraw(episode.id, parts=["score"])
+        with self._db.write(self._name):
+            if episode := self._episode_store.find(turn.episode_id or ""):
+                self._withdrawing.withdraw(episode.id, parts=["score"])
             return self._conversations.note(replace(turn, score=None))
 
     def _attempt(self, row: AnyRow) -> Stream:
@@ -124,7 +140,7 @@ class Answers:
                 attempt.grow(turn)
                 if turn.status == "answering":
                     yield turn
-            with self._space.db.write(self._space.name):
+            with self._db.write(self._name):
                 attempt.save(status=turn.status)
                 self._record(turn)
         yield replace(attempt.draft, status=attempt.unfinished or turn.status, error=attempt.error)
@@ -257,7 +273,7 @@ class Answers:
             return question
         language = "Chinese" if chinese else "English"
         content = prompts.SEARCH_WORDS.format(language=language, question=question)
-        chat = self._space.chat(KIND, self._model)
+        chat = self._usage.chat(KIND, self._model)
         reply = chat.complete([{"role": "user", "content": content}], max_tokens=60, temperature=0)
         return clip(reply.text.strip() or question, MAX_QUERY_CHARACTERS)
 
@@ -277,29 +293,29 @@ class Answers:
         learned = [one.learned for one in (*self._conversations.turns(turn.conversation_id), turn)]
         if offers := {one["text"]: 0 for one in learned if one and one["status"] == "proposed"}:
             system += f"\n\nIn this conversation the student has asked: {' '.join(offers)}"
-        return self._space.recall(
-            turn.question,
-            kind=KIND,
-            scope=self._book.scope,
-            system=system,
-            history=history,
-            conversation=turn.conversation_id,
+        return self._recalling.recall(
+            Request(
+                turn.question,
+                kind=KIND,
+                scope=self._book.scope,
+                system=system,
+                history=history,
+                conversation=turn.conversation_id,
+            )
         )
 
     def _record(self, turn: Turn) -> None:
         if turn.episode_id and turn.answer:
             trace = [one.passage.place for one in turn.sources if one.cited and one.passage]
             output = stored(turn.answer, turn.marks).without_citations
-            self._space.record(turn.episode_id, output, trace={"cited": trace}, untrusted=True)
+            self._recording.record(turn.episode_id, output, trace={"cited": trace}, untrusted=True)
 
     def _learn(self, turn: Turn, wished: wishes.Wishes, episode_id: str | None) -> Turn:
         """What is only offered waits for a click, and meanwhile holds in its conversation."""
-        known = [one.id for one in self._space.episode_store.many([episode_id or ""])]
+        known = [one.id for one in self._episode_store.many([episode_id or ""])]
         text = wishes.dated(" ".join(wished.pins or wished.offers), date.today())
         make = taught if wished.pins else offered
-        lesson = self._space.teaching.add(
-            make(text, kind=KIND, scope=self._book.scope, sources=known)
-        )
+        lesson = self._teaching.add(make(text, kind=KIND, scope=self._book.scope, sources=known))
         learned = {"id": lesson.id, "text": lesson.text, "status": lesson.status}
         return turn if lesson.status == "retired" else replace(turn, learned=learned)
 

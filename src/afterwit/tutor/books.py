@@ -4,15 +4,16 @@ import re
 import secrets
 import time
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from afterwit import inputs
 from afterwit.errors import InputError, NotFoundError
-from afterwit.learning.runtime import Space
+from afterwit.learning.interface.services import Forgetting, Service
 from afterwit.store.database import AnyRow
 from afterwit.store.ids import new_id
 from afterwit.store.index.entries import EMBED_JOB
+from afterwit.store.jobs import Jobs
 from afterwit.store.rows import Rows
 from afterwit.store.tables.tutor import book_files, book_shares, book_shelf, books
 from afterwit.text.tokens import clip, normalise, one_line
@@ -20,26 +21,31 @@ from afterwit.tutor.book import Book, Chapter, OpenBook, Status, scope_of
 from afterwit.tutor.editions.edition import Edition
 from afterwit.tutor.formats import check_file
 from afterwit.tutor.formats.pdf import picture_of
-from afterwit.tutor.indexing import MAX_TITLE_CHARACTERS, READ_JOB, digest_of, next_edition
+from afterwit.tutor.indexing import MAX_TITLE_CHARACTERS, READ_JOB, Indexing, digest_of
 from afterwit.tutor.passages import Passages
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 class _Held(NamedTuple):
-    owner: Space
+    owner: "Books"
     row: AnyRow
 
 
-class Books:
+class Books(Service):
     """Wherever a `book` is asked for, its id or its title will do."""
 
-    def __init__(self, space: Space) -> None:
-        self._space, self._db = space, space.db
-        self.shelf = Rows(space.db, space.name, book_shelf, "book")
-        self._own = Rows(space.db, space.name, books, "book")
-        self._files = Rows(space.db, space.name, book_files, "book's file")
-        self._shares = Rows(space.db, space.name, book_shares, "shared book")
+    _forgetting: Forgetting
+    _indexing: Indexing
+    _passages_of: Callable[..., Passages]
+
+    def _open(self, books_of: Callable[[str], "Books"]) -> None:
+        """`books_of` gives another student's."""
+        self._books_of = books_of
+        self.shelf = Rows(self._db, self._name, book_shelf, "book")
+        self._own = Rows(self._db, self._name, books, "book")
+        self._files = Rows(self._db, self._name, book_files, "book's file")
+        self._shares = Rows(self._db, self._name, book_shares, "shared book")
 
     def list(self) -> list[Book]:
         """The active book, which is the one opened last, comes first."""
@@ -53,16 +59,18 @@ class Books:
         if row.edition is None:
             raise InputError(row.cause or f"{row.title} is still being read. Try again shortly.")
         contents = [Chapter(**one) for one in row.contents]
-        return OpenBook(row.id, row.title, contents, Passages(owner, row.edition, moved=row.moved))
+        return OpenBook(
+            row.id, row.title, contents, owner._passages_of(row.edition, None, row.moved)
+        )
 
     def activate(self, book: str) -> None:
         self.shelf.update(self._held(book).row.id, opened_at=time.time())
 
     def upload(self, name: str, content: bytes) -> Book:
         """Store the file, and have a job read it. The same file again gives the same book."""
-        (name, content), settings = self._checked(name, content), self._space.settings
+        (name, content), settings = self._checked(name, content), self._settings
         digest = digest_of(name, content)
-        with self._db.write(self._space.name):
+        with self._db.write(self._name):
             if same := self._own.newest(books.c.digest == digest):
                 self.activate(same[0].id)
                 known = self.get(same[0].id)
@@ -83,7 +91,7 @@ class Books:
     def reindex(self, book: str, file: tuple[str, bytes] | None = None) -> Book:
         """Read the book again, or the name and content of its next edition."""
         file = file and self._checked(*file)
-        with self._db.write(self._space.name):
+        with self._db.write(self._name):
             row = self._owned(book)
             if self.get(row.id).status == "reading":
                 raise InputError(f"{row.title} is being read. Try again when that has ended.")
@@ -97,12 +105,12 @@ class Books:
         """What `reindex` would make of it. Nothing changes."""
         row = self._owned(book)
         name, content = self._checked(*file) if file else self._file(row)
-        return next_edition(self._space, row, name, content)
+        return self._indexing.next_edition(row, name, content)
 
     def page_picture(self, book: str, page: int) -> bytes:
         """A page of a PDF, from 1, as a PNG."""
         owner, row = self._held(book)
-        name, content = Books(owner)._file(row)
+        name, content = owner._file(row)
         if b"%PDF-" not in content[:1024]:
             raise NotFoundError(f"{row.title} is no PDF, so it has no pictures of its pages.")
         return picture_of(name, content, page)
@@ -116,21 +124,19 @@ class Books:
         """With all that was said and learned about it. One that was shared with this student only
         leaves their shelf; one of their own leaves every reader's."""
         owner, row = self._held(book)
-        self._space.forgetting.forget_scope(row.scope)
-        if owner.name == self._space.name:
+        self._forgetting.forget_scope(row.scope)
+        if owner._name == self._name:
             if row.edition:
-                self._space.runtime.searcher.release(
-                    owner.name, Passages(owner, row.edition).collection
-                )
+                self._index.release(self._passages_of(row.edition).collection)
             readers = book_shelf.select().where(
-                book_shelf.c.owner == owner.name, book_shelf.c.id == row.id
+                book_shelf.c.owner == owner._name, book_shelf.c.id == row.id
             )
             for reader in self._db.rows(readers):
-                self._space.runtime.space(reader.space).forgetting.forget_scope(row.scope)
+                self._books_of(reader.space)._forgetting.forget_scope(row.scope)
 
     def share(self, book: str) -> Book:
         """Give the book a code, with which other students can read it."""
-        with self._db.write(self._space.name):
+        with self._db.write(self._name):
             row = self._owned(book)
             if self._shares.find(row.id) is None:
                 self._shares.add(id=row.id, scope=row.scope, code=secrets.token_hex(12))
@@ -147,13 +153,13 @@ class Books:
         if share is None:
             raise NotFoundError("No book is shared with that code. Ask its owner for a new link.")
         place = {"owner": share.space, "code": code, "opened_at": time.time()}
-        with self._db.write(self._space.name):
+        with self._db.write(self._name):
             if self._own.find(share.id) is None and not self.shelf.update(share.id, **place):
                 self.shelf.add(id=share.id, scope=share.scope, done=[], **place)
         return self.get(share.id)
 
     def _checked(self, name: str, content: bytes) -> tuple[str, bytes]:
-        check_file(name := _file_name(name), content, self._space.settings)
+        check_file(name := _file_name(name), content, self._settings)
         return name, content
 
     def _file(self, row: AnyRow) -> tuple[str, bytes]:
@@ -162,7 +168,7 @@ class Books:
 
     def _read(self, book_id: str, file_id: str) -> None:
         self._own.update(book_id, next_file_id=file_id, starts=0, progress=0.0, cause=None)
-        self._space.jobs.add(READ_JOB, {"book": book_id}, scope=scope_of(book_id))
+        self._jobs.add(READ_JOB, {"book": book_id}, scope=scope_of(book_id))
 
     def _all(self) -> Sequence[_Held]:
         places = sorted(self.shelf.newest(), key=lambda place: -place.opened_at)
@@ -187,18 +193,17 @@ class Books:
 
     def _behind(self, place: AnyRow) -> _Held | None:
         """The one place where a student's right to another's book is checked."""
-        owner = self._space if place.owner is None else self._space.runtime.space(place.owner)
-        theirs = self if place.owner is None else Books(owner)
+        owner = self if place.owner is None else self._books_of(place.owner)
         if place.owner is not None:
-            share = theirs._shares.find(place.id)
+            share = owner._shares.find(place.id)
             if share is None or share.code != place.code:
                 return None
-        row = theirs._own.find(place.id)
+        row = owner._own.find(place.id)
         return None if row is None else _Held(owner, row)
 
     def _owned(self, book: str) -> AnyRow:
         owner, row = self._held(book)
-        if owner.name != self._space.name:
+        if owner._name != self._name:
             raise InputError(
                 f"{row.title} was shared with you to read. Only its owner can do that."
             )
@@ -208,14 +213,11 @@ class Books:
         owner, row = held
         contents = [Chapter(**one) for one in row.contents]
         count = sum(one.passages for one in contents)
-        has_embedder, own = (
-            owner.runtime.models.embedder is not None,
-            owner.name == self._space.name,
-        )
+        has_embedder, own = self._models.embedder is not None, owner._name == self._name
         waiting = 0
         if has_embedder and row.edition:
-            waiting = owner.index.count_unembedded(Passages(owner, row.edition).collection)
-        notice = _embedding_trouble(owner) if waiting else None
+            waiting = owner._index.count_unembedded(owner._passages_of(row.edition).collection)
+        notice = _embedding_trouble(owner._jobs) if waiting else None
         status: Status = "ready" if row.edition else "failed"
         progress = 1.0
         if row.next_file_id:
@@ -240,8 +242,8 @@ class Books:
         )
 
 
-def _embedding_trouble(owner: Space) -> str | None:
-    stuck = (job for job in owner.jobs.list() if job.name == EMBED_JOB and job.status != "running")
+def _embedding_trouble(jobs: Jobs) -> str | None:
+    stuck = (job for job in jobs.list() if job.name == EMBED_JOB and job.status != "running")
     return next((job.cause for job in stuck), None)
 
 

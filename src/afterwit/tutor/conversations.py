@@ -1,13 +1,13 @@
 """A student's conversations about one book, and how their turns are stored."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from afterwit.conversations.layout import Layout
 from afterwit.conversations.listing import Conversations
 from afterwit.conversations.turns import ANSWERING, Turns, episode_of, status_of
-from afterwit.learning.runtime import Space
+from afterwit.learning.interface.services import EpisodeStore, Lessons
 from afterwit.store.database import AnyRow
 from afterwit.store.tables.tutor import book_conversations, book_turns
 from afterwit.tutor.book import OpenBook
@@ -95,9 +95,13 @@ class Turn:
 
 
 class BookConversations(Conversations):
-    def __init__(self, space: Space, book: OpenBook) -> None:
-        self.stored, self._book = Turns(space, _LAYOUT, book.scope), book
-        super().__init__(space, self.stored)
+    _episode_store: EpisodeStore
+    _lessons: Lessons
+    _turns_of: Callable[[Layout, str], Turns]
+
+    def _open(self, book: OpenBook) -> None:  # type: ignore[override]
+        self.stored, self._book = self._turns_of(_LAYOUT, book.scope), book
+        super()._open(self.stored)
 
     def turns(self, conversation_id: str) -> list[Turn]:
         return self.loaded(self.stored.of(self.get(conversation_id).id))
@@ -112,7 +116,7 @@ class BookConversations(Conversations):
     def note(self, turn: Turn) -> Turn:
         """Stores its `score` and what it has `learned`."""
         said = {"score": turn.score, "learned": _by_id(turn.learned)}
-        with self._space.db.write(self._space.name):
+        with self._db.write(self._name):
             self.stored.rows.update(turn.id, details=self.stored.get(turn.id).details | said)
         return self.turn(turn.id)
 
@@ -127,10 +131,10 @@ class BookConversations(Conversations):
 
     def _turn(self, row: AnyRow, known: dict[str, Passage], attempts: list[Turn]) -> Turn:
         """Lessons are read from where they live, so that an erased one leaves no words here."""
-        space, status = self._space, status_of(row)
-        episode = space.episode_store.find(episode_of(row) or "") if status != ANSWERING else None
-        applied = space.lessons.rows(episode.recalled["lessons"]) if episode else []
-        learned = [one for one in space.lessons.rows(_taught(row)) if one.status != "retired"]
+        status = status_of(row)
+        episode = self._episode_store.find(episode_of(row) or "") if status != ANSWERING else None
+        applied = self._lessons.rows(episode.recalled["lessons"]) if episode else []
+        learned = [one for one in self._lessons.rows(_taught(row)) if one.status != "retired"]
         lessons = {
             "applied": [one.text for one in applied],
             "learned": next(

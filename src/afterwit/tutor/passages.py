@@ -3,12 +3,14 @@
 import re
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
-from afterwit.learning.runtime import Space
-from afterwit.store.database import AnyRow
+from afterwit.learning.interface.services import Embedding, Service
+from afterwit.store.database import AnyRow, Database
 from afterwit.store.index.entries import Entry
+from afterwit.store.index.search import Candidate, Query, Where
 from afterwit.store.rows import Condition, Rows, batches
 from afterwit.store.tables.tutor import book_passages as table
 from afterwit.tutor.formats.document import Unread
@@ -43,37 +45,48 @@ class Passage:
         )
 
 
-class Passages:
+class Passages(Service):
     """A word that is added is also found by its other spelling in `spellings`, and the id of an
     earlier edition's passage finds the one that `moved` names."""
 
-    def __init__(
+    _embedding: Embedding
+
+    def _open(
         self,
-        owner: Space,
         edition: str,
         spellings: Mapping[str, str] | None = None,
         moved: Mapping[str, str] | None = None,
     ) -> None:
-        self.owner, self._edition, self._spellings = owner, edition, spellings or {}
+        self._edition, self._spellings = edition, spellings or {}
         self._moved = moved or {}
         self.collection = f"book:{edition}"
-        self._rows = Rows(owner.db, owner.name, table, "passage")
+        self._rows = Rows(self._db, self._name, table, "passage")
         self._in_edition = table.c.edition == edition
 
     def add(self, passages: Sequence[Passage], scope: str) -> None:
-        shared = {"space": self.owner.name, "created_at": time.time(), "scope": scope}
+        shared = {"space": self._name, "created_at": time.time(), "scope": scope}
         rows: list[dict[str, Any]] = [
             vars(one) | shared | {"id": self._row_id(one.position), "key": one.id}
             for one in passages
         ]
-        with self.owner.db.write(self.owner.name):
-            self.owner.db.execute(table.insert().values(edition=self._edition), rows)
-            self.owner.index.put([self._entry(one, scope) for one in passages])
+        with self._db.write(self._name):
+            self._db.execute(table.insert().values(edition=self._edition), rows)
+            self._index.put([self._entry(one, scope) for one in passages])
 
     def remove(self) -> None:
-        with self.owner.db.write(self.owner.name):
+        with self._db.write(self._name):
             self._rows.delete_where(self._in_edition)
-            self.owner.index.remove_collection(self.collection)
+            self._index.remove_collection(self.collection)
+
+    def reading(self) -> AbstractContextManager[object]:
+        """Holds one connection for a search's statements."""
+        return self._db.read()
+
+    def query(self, text: str) -> Query:
+        return self._embedding.query(text)
+
+    def candidates(self, query: Query, where: Where, limit: int) -> list[Candidate]:
+        return self._index.candidates(self.collection, query, where, limit)
 
     def at(self, positions: Sequence[int]) -> list[Passage]:
         return [_passage(row) for row in self._rows.many(list(map(self._row_id, positions)))]
@@ -93,14 +106,14 @@ class Passages:
     def like(self, pattern: str, chapter_id: str | None, limit: int) -> list[Passage]:
         """A scan of the text with a LIKE pattern, in which case does not count."""
         text = table.c.text
-        matches = text.ilike if self.owner.db.is_postgres else text.like
+        matches = text.ilike if self._db.is_postgres else text.like
         conditions: list[Condition] = [matches(pattern)]
         conditions += [table.c.chapter_id == chapter_id] if chapter_id else []
         return self._where(*conditions, limit=limit)
 
     def _where(self, *conditions: Condition, limit: int | None = None) -> list[Passage]:
         found = self._rows.select().where(self._in_edition, *conditions)
-        rows = self.owner.db.rows(found.order_by(table.c.position).limit(limit))
+        rows = self._db.rows(found.order_by(table.c.position).limit(limit))
         return [_passage(row) for row in rows]
 
     def _row_id(self, position: int) -> str:
@@ -116,10 +129,10 @@ class Passages:
         return Entry(self.collection, item, text, scope=scope, section=passage.chapter_id)
 
 
-def editions_of(owner: Space, scope: str) -> list[str]:
-    rows = Rows(owner.db, owner.name, table, "passage")
+def editions_of(db: Database, space: str, scope: str) -> list[str]:
+    rows = Rows(db, space, table, "passage")
     found = rows.select(table.c.edition).where(table.c.scope == scope).distinct()
-    return [row.edition for row in owner.db.rows(found)]
+    return [row.edition for row in db.rows(found)]
 
 
 def _passage(row: AnyRow) -> Passage:

@@ -54,12 +54,12 @@ def search(book: OpenBook, text: str, limit: int = 5, chapter: str | int | None 
     if not isinstance(limit, int) or not 1 <= limit <= MAX_RESULTS:
         raise InputError(f"The limit must be a whole number from 1 to {MAX_RESULTS}.")
     chapter_id = None if chapter is None else book.chapter(chapter).id
-    passages, owner = book.passages, book.passages.owner
-    query = owner.embedding.query(text)
+    passages = book.passages
+    query = passages.query(text)
     query = replace(query, terms=terms(_QUESTION_WORDS.sub(" ", text)) or query.terms)
     where = Where(sections=None if chapter_id is None else (chapter_id,))
-    with owner.db.read():
-        found = owner.index.candidates(passages.collection, query, where, max(limit, _CANDIDATES))
+    with passages.reading():
+        found = passages.candidates(query, where, max(limit, _CANDIDATES))
         exact = _with_phrase(book, text, found, chapter_id)
         best = by_rank(found, query, exact)[:limit]
         chosen = passages.at([int(item) for item in best])

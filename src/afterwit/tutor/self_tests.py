@@ -11,7 +11,7 @@ from fsrs import Card, Rating, Scheduler
 
 from afterwit import inputs
 from afterwit.errors import InputError, ModelError, ModelUnavailableError, NotFoundError
-from afterwit.learning.runtime import Space
+from afterwit.learning.interface.services import Service, Usage
 from afterwit.models.chat import ChatModel
 from afterwit.store.database import AnyRow
 from afterwit.store.ids import new_id
@@ -73,13 +73,15 @@ class Question:
     """The student is shown the answer and its passage, to say whether the response was right."""
 
 
-class SelfTests:
-    def __init__(self, space: Space, book: OpenBook, model: ChatModel | None) -> None:
-        self._space, self._book = space, book
-        self._rows = Rows(space.db, space.name, table, "question")
+class SelfTests(Service):
+    _usage: Usage
+
+    def _open(self, book: OpenBook, model: ChatModel | None) -> None:
+        self._book = book
+        self._rows = Rows(self._db, self._name, table, "question")
         self._in_book = table.c.scope == book.scope
         can_judge = model is not None and model.traits.can.judge
-        self._model = space.chat(_PURPOSE, model) if can_judge else None
+        self._model = self._usage.chat(_PURPOSE, model) if can_judge else None
 
     def start(self, chapter: str | int, count: int = 5) -> list[Question]:
         """Questions from all through the chapter, new ones where it has any left."""
@@ -97,7 +99,7 @@ class SelfTests:
                 f"{chosen.title} has too little prose for a self-test. Choose another."
             )
         shared = {"scope": self._book.scope, "test_id": new_id(), "chapter_id": chosen.id}
-        with self._space.db.write(self._space.name):
+        with self._db.write(self._name):
             for passage, one in written:
                 source = {"passage": passage.id, "chapter": passage.chapter}
                 self._rows.add(**shared, **one._asdict(), source=source, hinted=False, tries=0)
@@ -155,7 +157,7 @@ class SelfTests:
 
     def dispute(self, question_id: str) -> Question:
         """Set the grade aside, and show the answer for the student to `judge` by."""
-        with self._space.db.write(self._space.name):
+        with self._db.write(self._name):
             row = self._answered(question_id)
             grading = grading_of(Grade(None, "student"), was_helped(row))
             self._rows.update(row.id, score=None, feedback=None, grading=grading)
@@ -164,7 +166,7 @@ class SelfTests:
     def judge(self, question_id: str, verdict: Verdict) -> Question:
         """The student's own verdict on their response, which replaces any other."""
         got = Grade(inputs.one_of(verdict, SCORES, "verdict"), "student")
-        with self._space.db.write(self._space.name):
+        with self._db.write(self._name):
             row = self._answered(question_id)
             self._rows.update(row.id, **closed(row, got, was_helped(row)))
         return self._get(row.id)
@@ -174,7 +176,7 @@ class SelfTests:
         return self._shown(sorted(rows, key=lambda row: (row.due_at, row.id)), reveal=True)
 
     def review(self, question_id: str, recalled: Recall, at: datetime | None = None) -> Question:
-        with self._space.db.write(self._space.name):
+        with self._db.write(self._name):
             row = self._row(question_id)
             rating = RATINGS[inputs.one_of(recalled, RATINGS, "rating")]
             if row.card is None:

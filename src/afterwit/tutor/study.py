@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
@@ -16,7 +16,7 @@ from afterwit.tutor.book import Book, Chapter
 from afterwit.tutor.books import Books
 from afterwit.tutor.conversations import BookConversations
 from afterwit.tutor.editions.carryover import Carryover, carryover
-from afterwit.tutor.indexing import READ_JOB, read_book
+from afterwit.tutor.indexing import READ_JOB, Indexing
 from afterwit.tutor.passages import Passage
 from afterwit.tutor.plans import Plans
 from afterwit.tutor.search import Found, search
@@ -30,7 +30,11 @@ _own_models: WeakKeyDictionary[Runtime, ChatModel | None] = WeakKeyDictionary()
 
 def install(runtime: Runtime) -> None:
     """Lets this runtime's worker read books."""
-    runtime.handlers[READ_JOB] = read_book
+    runtime.handlers[READ_JOB] = lambda space, lease: space.wired(Indexing).read_book(lease)
+
+
+def _books_of(runtime: Runtime, space: str) -> Books:
+    return runtime.space(space).wired.new(Books, partial(_books_of, runtime))
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,7 @@ class Reading:
 class Study:
     def __init__(self, space: Space) -> None:
         self._space = space
-        self.books = Books(space)
+        self.books = _books_of(space.runtime, space.name)
 
     @cached_property
     def model(self) -> ChatModel | None:
@@ -138,13 +142,13 @@ class Study:
         return self.read(book, passage.chapter_id, passage.position - _PAGE_PASSAGES // 2)
 
     def answers(self, book: str) -> Answers:
-        return Answers(self._space, self.books.open(book), self.model)
+        return self._space.wired.new(Answers, self.books.open(book), self.model)
 
     def conversations(self, book: str) -> BookConversations:
-        return BookConversations(self._space, self.books.open(book))
+        return self._space.wired.new(BookConversations, self.books.open(book))
 
     def self_tests(self, book: str) -> SelfTests:
-        return SelfTests(self._space, self.books.open(book), self.model)
+        return self._space.wired.new(SelfTests, self.books.open(book), self.model)
 
     def plans(self, book: str) -> Plans:
         return Plans(self.books.shelf, self.books.open(book), self.self_tests(book))

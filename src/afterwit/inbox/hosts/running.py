@@ -158,16 +158,17 @@ def _brief(session: Session, event: dict[str, Any], choices: Choices) -> tuple[s
     pins, offers = _wishes(session, prompt) if prompt else ({}, [])
     store_notes, message = StoreNotes(workspace, (choices.store, choices.space)), ""
     if is_start or pins or offers or not (seen := store_notes.glance()):
-        from afterwit.inbox.hosts.keeping import keep
+        from afterwit.inbox.hosts.keeping import Keeping
         from afterwit.inbox.memory import Memory
-        from afterwit.inbox.upkeep import keep_up
+        from afterwit.inbox.upkeep import Upkeep
 
         # Keywords only: loading an embedder would cost half a second.
         with choices.opened(embedder="none") as space:
             with faults.logged(HOOK):
-                keep_up(space, workspace)
-                Memory(space, workspace).update()
-            message = keep(space, workspace, pins, offers) if pins or offers else ""
+                space.wired(Upkeep).keep_up(workspace)
+                space.wired.new(Memory, workspace).update()
+            if pins or offers:
+                message = space.wired(Keeping).keep(workspace, pins, offers)
             limits = Limits._make(getattr(space.settings, name) for name in Limits._fields)
             seen = space.lessons.glance(KIND, workspace.scope), limits
             if space.db.path is not None:

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
 from afterwit.accounts.allowance import DAY, tokens_used
-from afterwit.actions.metrics import ActionMetrics, all_metrics
+from afterwit.actions.metrics import ActionMetrics, Metrics
 from afterwit.learning.interface.records import (
     Change,
     Mistake,
@@ -63,7 +63,7 @@ def read_progress(
         imported_tools=space.tool_uses.over_time(kind, imported=True),
         lessons=space.lessons.counts(),
         episodes=space.episode_store.count(),
-        actions=all_metrics(space),
+        actions=space.wired(Metrics).all(),
         spending=space.usage.totals(since),
         tokens_today=tokens_used(space),
         jobs=[job for job in space.jobs.list() if job.cause or not job.scheduled],
