@@ -12,6 +12,7 @@ import anthropic
 import pytest
 import zstandard
 
+from afterwit import Step
 from afterwit.errors import StoreError
 from afterwit.learning.guidance.lessons.teaching import taught
 from afterwit.server import admission, proxy_bodies, proxy_exchange
@@ -107,6 +108,16 @@ def test_lessons_with_triggers_are_listed_or_appended(web, connect, provider, wi
     web.space().forgetting.forget_lessons([fires.id])
     caller.say("And now?")
     assert "depot" not in json.dumps(provider.requests[3:]) and not provider.refusals
+
+
+@pytest.mark.parametrize("wire", CALLERS)
+def test_the_next_call_of_a_good_run_stays_where_it_was_named(web, connect, provider, wire):
+    space, (first, last) = web.space(), (Step(name, {}, "ok") for name, _ in CALLS)
+    space.record(space.recall("Where is it?"), "Leeds", score=1, trace=[first, last])
+    provider.replies = [tool_loop(CALLS[0], ("ask", {}), *CALLS, thinking="Hm.")]
+    connect(wire, web).say("Where is it?")
+    hints = [json.dumps(one).count("called:\\n- track") for one in provider.prompts]
+    assert hints == [0, 0, 0, 1, 1] and not provider.refusals
 
 
 def test_a_tools_result_embeds_nothing(open_proxy, connect, provider):

@@ -27,7 +27,7 @@ def advise(
         if key not in laid.advice and (at := places.get(call_id)) is not None:
             advice = calls.after_call(episode, steps[at], trace=steps[:at])
             if advice.text:
-                laid.add_advice(key, advice.text, advice.lessons)
+                laid.add_advice(key, advice)
 
 
 def placed(wire: Wire, asked: Asked, found: Found, laid: Laid) -> dict[tuple[int, str], str]:

@@ -10,7 +10,7 @@ from afterwit.learning.learner import space_of
 from afterwit.models.chat import TINY
 from tests.support.curating import fail
 
-TOOLS = ["find", "refund", "escalate", "credit"]
+TOOLS = ["find", "refund", {"name": "escalate", "description": "Hand it to a person"}, "credit"]
 GIFT = 'steps.exists(s, s.name == "find" && s.result.gift == true)'
 
 
@@ -80,16 +80,27 @@ def test_a_reason_that_the_comment_does_not_name_is_picked_among_the_odd_fields(
     learner, model, work
 ):
     work()
-    work("plan is pro", "none of these", gift=True, plan="pro", comment="Ask paying users first.")
-    assert "- gift is true\n- plan is pro\n- none of these" in model.asked[0]
+    work("plan is pro", gift=True, plan="pro", comment="Ask paying users first.")
+    assert "- gift is true\n- plan is pro\n- none" in model.asked[0]
     (lesson,) = learner.lessons()
     assert lesson.text == "Ask paying users first." and '.plan == "pro"' in lesson.when
+
+
+def test_the_lesson_holds_the_usual_call_though_the_agent_went_on_to_others(learner, model, work):
+    work()
+    found = Step("find", {}, '{"gift": true}')
+    steps = [Step("refund", {}, "Error: find it first"), found, Step("credit", {}, "Done."), found]
+    episode = learner.recall("Refund my order", tools=TOOLS)
+    learner.record(episode, "Done.", trace=steps, score=0, comment="Not for a gift!")
+    learner.learn()
+    assert [(one.text, one.before) for one in learner.lessons()] == [("Not for a gift!", "refund")]
+    assert not model.asked
 
 
 def test_a_comment_with_no_reason_among_the_fields_stays_a_comment(learner, work):
     work()
     work(comment="Be quicker.")
-    work("none of these", gift=True, comment="Be polite.")
+    work("none", gift=True, comment="Be polite.")
     assert not learner.lessons() and len(learner.recall("Refund my order").comments) == 2
 
 

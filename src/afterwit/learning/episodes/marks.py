@@ -20,8 +20,9 @@ EXAMPLES = "Good answers to similar past tasks:"
 HELD = "This call was not run. Decide again with these rules in mind:"
 BLOCKED = "This call was not run, and will not be. These rules forbid it:"
 AFTER = "Given this result, follow these rules, learned from feedback:"
+NEXT = "Next, good runs of similar tasks called:"
 
-_ADVICE = re.compile(rf"(?:\n\n)?{OPEN}\n({HELD}|{BLOCKED}|{AFTER})(?s:.*?){CLOSE}")
+_ADVICE = re.compile(rf"(?:\n\n)?{OPEN}\n({HELD}|{BLOCKED}|{AFTER}|{NEXT})(?s:.*?){CLOSE}")
 _TAG = re.compile(r"<(/?afterwit)>", re.IGNORECASE)
 _HEADING = "|".join(map(re.escape, (LESSONS, COMMENTS, FACTS, PROCEDURES, EXAMPLES)))
 # As it was written, or inside a JSON string.
@@ -45,7 +46,7 @@ def without_advice(result: str) -> str:
     """A tool's result as it is stored. Only a mark stays of a hold, so no lesson is quoted."""
     if OPEN not in result:
         return result
-    return _ADVICE.sub(lambda found: "" if found[1] == AFTER else tagged(HELD), result)
+    return _ADVICE.sub(lambda found: "" if found[1] in {AFTER, NEXT} else tagged(HELD), result)
 
 
 def is_hold(result: str) -> bool:

@@ -23,17 +23,17 @@ from afterwit.text.tokens import clip, one_line, terms
 
 _CONFIDENCE = 0.6
 _SHOWN_CHARACTERS = 300
-_MOST_TOOLS, _MOST_FIELDS = 30, 8
-_NONE = "none of these"
+_MOST_CHOICES = 8
+_NONE = "none"
 _FOR_A_RULE = """\
 A person commented on an assistant's answer. Write their comment as one short rule for future \
 tasks. Keep its words, numbers and conditions, and add nothing.
 Reply as JSON: {"rule": "..."}"""
 _FOR_A_TOOL = """\
-A person commented on an agent's work. Which tool do they want it to call?
-Reply as JSON: {{"choice": "..."}}
-Tools:
-{tools}"""
+An agent has these tools:
+{tools}
+It called the wrong one, and a person commented. Which tool fits what the person asks for? \
+Reply as JSON: {{"choice": "..."}}, or with "none" if no tool does."""
 _FOR_A_FIELD = """\
 A person commented on an agent's work. Which fact does the comment give as its reason?
 Reply as JSON: {"choice": "..."}"""
@@ -65,20 +65,25 @@ def _rule(model: ChatModel, case: Case, comment: str) -> Operation:
 def _at_a_call(
     model: ChatModel, case: Case, comment: str, lessons: Sequence[LessonRow]
 ) -> Operation | None:
-    """The comment's own words, before the run's last call, where the field that it gives as its
+    """The comment's own words, before the call that was wrong, where the field that it gives as its
     reason has this value. With no such field, it stays a comment."""
-    made = [step.name for step in case.run.steps if not (step.failed or step.held)]
-    if len(made) < 2 or (reason := _reason(model, case, comment, made[:-1])) is None:
+    if (reason := _reason(model, case, comment)) is None:
         return None
-    held = {step.name for step in case.run.steps if step.held}
-    # A lesson that led the agent to this call is the one to mend.
+    steps = [step for step in case.run.steps if step.name != reason.tool]
+    # A lesson that led the agent astray is the one to mend.
     older = [
         row
         for row in lessons
         if row.status in ACTIVE and row.trigger.when == reason.condition
-        if row.trigger.before in {*held, made[-1]}
+        if any(step.name == row.trigger.before for step in steps)
     ]
-    trigger = older[0].trigger if older else Trigger(before=made[-1], when=reason.condition)
+    if not steps:
+        return None
+    # The call with which such tasks end, if the agent tried it. It may have gone on to others.
+    usual = [step.name for step in (case.success.steps[-1:] if case.success else ())]
+    wrong = next((step.name for step in steps if step.name in usual), steps[-1].name)
+    trigger = older[0].trigger if older else Trigger(before=wrong, when=reason.condition)
+    made = {step.name for step in case.run.steps if not (step.failed or step.held)}
     text = comment
     if (instead := _instead(model, case, comment, {*made, trigger.tool})) is not None:
         text += f"{'.' * comment[-1].isalnum()} Call {instead} instead."
@@ -86,25 +91,31 @@ def _at_a_call(
     return Operation(text, "GENERAL_LEARNING", _CONFIDENCE, [case.episode.id], updates, trigger)
 
 
-def _reason(model: ChatModel, case: Case, comment: str, tools: Sequence[str]) -> RunField | None:
+def _reason(model: ChatModel, case: Case, comment: str) -> RunField | None:
     """Among the fields that the comment names, or else those that no similar good run has."""
-    said = set(terms(comment))
-    named = [one for one in sorted(fields_of(case.run)) if _is_named(one, said)]
-    offered = {_label(one): one for one in (named or case.telling) if one.tool in tools}
+    named = [one for one in sorted(fields_of(case.run)) if _is_named(one, comment)]
+    offered = {_label(one): one for one in (named or case.telling)}
     if not offered or (len(offered) == 1 and named):
         return next(iter(offered.values()), None)
-    labels = [*list(offered)[:_MOST_FIELDS], _NONE]
+    labels = [*list(offered)[:_MOST_CHOICES], _NONE]
     asked = "\n- ".join([f"Comment: {comment}\nFacts:", *labels])
     return offered.get(_pick(model, _FOR_A_FIELD, asked, labels))
 
 
 def _instead(model: ChatModel, case: Case, comment: str, used: set[str | None]) -> str | None:
-    offered = [one for one in case.run.tools if is_name(one["name"]) and one["name"] not in used]
-    if not 0 < len(offered) <= _MOST_TOOLS:
+    """Among the tools that share a word with the comment. Given all, it picks any."""
+    about = {
+        one["name"]: clip(one_line(one.get("description", "")), 100)
+        for one in case.run.tools
+        if is_name(one["name"]) and one["name"] not in used
+    }
+    about = {
+        name: text for name, text in about.items() if _shares_a_word(f"{name} {text}", comment)
+    }
+    if not 0 < len(about) <= _MOST_CHOICES:
         return None
-    about = {one["name"]: clip(one_line(one.get("description", "")), 100) for one in offered}
     lines = [f"- {name}: {text}".removesuffix(": ") for name, text in about.items()]
-    system = _FOR_A_TOOL.format(tools="\n".join([*lines, f"- {_NONE}"]))
+    system = _FOR_A_TOOL.format(tools="\n".join(lines))
     picked = _pick(model, system, f"Comment: {comment}", [*about, _NONE])
     return picked if picked in about else None
 
@@ -121,11 +132,15 @@ def _ask(model: ChatModel, system: str, asked: str, shape: type[Shape]) -> Shape
     return ask_for(model, messages, shape, 150)
 
 
-def _is_named(field: RunField, said: set[str]) -> bool:
+def _is_named(field: RunField, comment: str) -> bool:
     """A flag by its name, and a category by its value."""
     value = json.loads(field.value)
     words = field.path.rpartition(".")[2] if isinstance(value, bool) else value
-    return not said.isdisjoint(set(terms(words.replace("_", " "))) - IN_BOOKS)
+    return _shares_a_word(words, comment)
+
+
+def _shares_a_word(names: str, comment: str) -> bool:
+    return not (set(terms(names.replace("_", " "))) - IN_BOOKS).isdisjoint(terms(comment))
 
 
 def _label(field: RunField) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -15,6 +16,7 @@ from afterwit.learning.episodes.rows import EpisodeRow
 from afterwit.learning.episodes.runs import Runs
 from afterwit.learning.episodes.steps import Step, arguments_of, as_read, steps_of
 from afterwit.learning.evidence.trials import Toss, Trials, unit_of
+from afterwit.learning.guidance.examples.next_call import WAYS, next_call, with_next_call
 from afterwit.learning.guidance.lessons.choosing import LessonGuidance
 from afterwit.learning.guidance.lessons.firings import Firing, FiringLog
 from afterwit.learning.guidance.lessons.records import LessonRow
@@ -45,8 +47,10 @@ class Advice:
     hold: bool = False
     """Do not run the call. Give the agent `text` as its result."""
     text: str = ""
-    """After a call, append it to the result. Empty where no lesson applies."""
+    """After a call, append it to the result. Empty where there is nothing to say."""
     lessons: list[Lesson] = field(default_factory=list)
+    next_call: str | None = None
+    """Once a run has stumbled: the tool that good runs called next. The `text` names it too."""
 
 
 class Calls(Service):
@@ -68,7 +72,7 @@ class Calls(Service):
     ) -> Advice:
         """`is_retry` says that the last answer was lost, rather than the call made again."""
         step = Step(inputs.name(name, "tool's name"), _arguments(arguments))
-        return self._advise(episode, "before", step, trace, is_retry)
+        return self._advise(self._known(episode), "before", step, trace, is_retry)
 
     def after_call(self, episode: Episode | str, step: Step, *, trace: Any = None) -> Advice:
         if not isinstance(step, Step):
@@ -83,16 +87,41 @@ class Calls(Service):
             )
         )
         step = replace(step, failed=step.failed or fails(step, self._settings.failed_when))
-        return Advice() if step.held else self._advise(episode, "after", step, trace, False)
+        if step.held:
+            return Advice()
+        advice = self._advise(known := self._known(episode), "after", step, trace, False)
+        if WAYS not in known.details or UNGUIDED in known.details:
+            return advice
+        own = [*_steps_before(step, "after", trace, known.task), step]
+        earlier = self._earlier_steps(known)
+        tool = next_call(known.details, earlier, own)
+        if tool is None or self._is_turned(known, [*earlier, *own]):
+            return advice
+        return replace(advice, text=with_next_call(advice.text, tool), next_call=tool)
 
-    def _advise(
-        self, episode: Episode | str, moment: Moment, step: Step, trace: Any, is_retry: bool
-    ) -> Advice:
+    def _known(self, episode: Episode | str) -> Episode | EpisodeRow:
         if not isinstance(episode, Episode | str):
             raise InputError(
                 f"Give an episode from recall, or its id; not {type(episode).__name__}."
             )
-        known = self._episode_store.get(episode) if isinstance(episode, str) else episode
+        return self._episode_store.get(episode) if isinstance(episode, str) else episode
+
+    def _is_turned(self, known: Episode | EpisodeRow, steps: Sequence[Step]) -> bool:
+        """Whether a rule has held a call, to which the usual way would lead back."""
+        past = Past(lambda: steps)
+        for at, held in (pair for pair in enumerate(steps) if pair[1].held):
+            triggers = dict(self._lessons.triggers("before", held.name, known.kind, known.scope))
+            call = Call("before", held, past, datetime.now(UTC), at)
+            for row in self._lessons.rows(list(triggers)):
+                with suppress(ConditionError):
+                    if row.is_pitfall or not row.trigger.fires(call):
+                        continue
+                return True
+        return False
+
+    def _advise(
+        self, known: Episode | EpisodeRow, moment: Moment, step: Step, trace: Any, is_retry: bool
+    ) -> Advice:
         triggers = self._lessons.triggers(moment, step.name, known.kind, known.scope)
         if not triggers or UNGUIDED in known.details:
             return Advice()

@@ -18,9 +18,11 @@ from afterwit.learning.episodes.layout import with_examples
 from afterwit.learning.episodes.lines import Line, lines_of, note
 from afterwit.learning.episodes.rows import EpisodeRow
 from afterwit.learning.evidence.trials import Trials, unit_of
+from afterwit.learning.guidance.examples.next_call import with_next_call
 from afterwit.learning.guidance.lessons.firings import FiringLog
-from afterwit.learning.guidance.lessons.table import ACTIVE, Lesson, Lessons
+from afterwit.learning.guidance.lessons.table import ACTIVE, Lessons
 from afterwit.learning.guidance.lessons.triggers import advice_text
+from afterwit.learning.loop.calls import Advice
 from afterwit.learning.service import Service
 from afterwit.settings import Settings
 from afterwit.store.ids import digest
@@ -87,6 +89,8 @@ class Layout:
     """As in `Shape`, at this turn."""
     advice: dict[str, dict[str, str]] = field(default_factory=dict)
     """By a key of a tool's result, the lessons that follow it, each with a digest of its text."""
+    next_calls: dict[str, str] = field(default_factory=dict)
+    """By the same keys, the tool that was named after them."""
 
 
 class Laid:
@@ -175,9 +179,12 @@ class Laid:
             self.layout = replace(self.layout, tokens=self.layout.tokens + tokens)
         self.layout = replace(self.layout, insertions=earlier)
 
-    def add_advice(self, key: str, text: str, lessons: Sequence[Lesson]) -> None:
-        self.advice[key], told = text, {one.id: digest(one.text) for one in lessons}
-        self.layout = replace(self.layout, advice=self.layout.advice | {key: told})
+    def add_advice(self, key: str, advice: Advice) -> None:
+        self.advice[key], told = advice.text, {one.id: digest(one.text) for one in advice.lessons}
+        named = self.layout.next_calls | ({key: advice.next_call} if advice.next_call else {})
+        self.layout = replace(
+            self.layout, advice=self.layout.advice | {key: told}, next_calls=named
+        )
 
     def placement(self, shape: Shape) -> Placement:
         layout = self.layout
@@ -201,7 +208,9 @@ class Laid:
         ids = sorted({lesson_id for told in layout.advice.values() for lesson_id in told})
         texts = {row.id: row.text for row in self._lessons.rows(ids)}
         return {
-            key: advice_text("after", [texts[one] for one in told])
+            key: with_next_call(
+                advice_text("after", [texts[one] for one in told]), layout.next_calls.get(key)
+            )
             for key, told in layout.advice.items()
             if all(digest(texts.get(one)) == was for one, was in told.items())
         }

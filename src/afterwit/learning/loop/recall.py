@@ -22,6 +22,7 @@ from afterwit.learning.guesses.guesses import Guesses
 from afterwit.learning.guesses.overruling import SUPPORT
 from afterwit.learning.guesses.predictor import Guess, fingerprint
 from afterwit.learning.guesses.reuse import Reuse
+from afterwit.learning.guidance.examples.next_call import WAYS
 from afterwit.learning.guidance.examples.outdating import Outdating
 from afterwit.learning.guidance.kind import Asked, Choice
 from afterwit.learning.guidance.lessons.records import LessonRow
@@ -64,6 +65,11 @@ class Opening:
     @property
     def nearest(self) -> float:
         return self.choice.neighbours[0].similarity if self.choice.neighbours else 0.0
+
+    @property
+    def details(self) -> dict[str, Any]:
+        ways = [[way.tools, way.is_same_job] for way in self.choice.records("procedures")]
+        return {WAYS: ways} if ways else {}
 
     def keep_lessons(self, is_kept: Callable[[LessonRow], bool]) -> None:
         items = self.choice.items
@@ -174,6 +180,7 @@ class Recalling(Service):
             known_answer=opening.known_answer,
             warnings=notices + choice.warnings + warnings_about(task=(request.task, opening.task)),
             metadata=storable(request.metadata),
+            details=opening.details,
         )
 
     def _save(self, opening: Opening) -> None:
@@ -200,6 +207,7 @@ class Recalling(Service):
             reused=opening.known_answer is not None,
             guidance={"text": text, "turns": turns, **listed},
             recalled=self._recalled(opening),
+            details=opening.details,
         )
         self._chain.add(opening.id, asked.scope, place)
         if place.previous and asked.conversation and not place.missed:

@@ -20,6 +20,7 @@ from afterwit.learning.episodes.tools.error_quotes import is_name
 from afterwit.learning.guidance.examples.records import Example
 from afterwit.learning.guidance.examples.shown_runs import shown_run
 from afterwit.learning.guidance.kind import Asked, Choice, Guidance, Item
+from afterwit.learning.guidance.likeness import Likeness
 from afterwit.learning.service import Service
 from afterwit.store.ids import digest
 from afterwit.store.index.search import Query, Where
@@ -55,6 +56,11 @@ class Procedure(NamedTuple):
     episode_ids: list[str]
     best: str
     """The good one whose task is the most similar."""
+    is_same_job: bool = False
+
+    @property
+    def tools(self) -> list[str]:
+        return _tools(self.calls)
 
     @property
     def text(self) -> str:
@@ -96,6 +102,7 @@ class Procedures(Service, Guidance):
     _episode_lists: EpisodeLists
     _runs: Runs
     _embedding: Embedding
+    _likeness: Likeness
 
     def _open(self) -> None:
         self._rows = Records(
@@ -138,6 +145,10 @@ class Procedures(Service, Guidance):
             sources = list(
                 {*way.episode_ids, *(turn.id for turn in run.turns)} if run else way.episode_ids
             )
+            if run:
+                task = {way.best: Task.of(run.turns[0]).text}
+                same = self._likeness.same_jobs(asked, COLLECTION, task)
+                way = way._replace(is_same_job=bool(same))
             shown = shown_run(run, done, asked.setup.text) if run else ""
             lines = [f"{way.text}\n{shown}".strip(), way.text]
             taken += choice.take(
