@@ -13,12 +13,21 @@ from afterwit import Learner
 from afterwit.learning.guidance.examples.choosing import ExampleGuidance
 from afterwit.learning.learner import space_of
 from afterwit.learning.loop.request import Request
+from afterwit.practice.session import Practice, Task
 from afterwit.text.tokens import estimate_tokens
 from benchmarks import intents
 from benchmarks.common import table
-from benchmarks.local_model import practise
 
 WEIGHTS = [(0.6, 0.2, 0.2), (0.8, 0.1, 0.1), (0.9, 0.05, 0.05), (1, 0, 0)]
+
+
+def practise(learner, pairs, **options):
+    tasks = [Task(*pair) for pair in pairs]
+    space, options = space_of(learner), {"kind": "default", "baseline": False} | options
+    session = space.wired.new(Practice, space.runtime.worker, tasks, **options)
+    for _ in session.steps():
+        pass
+    return session.results
 
 
 def open_learner(data, **settings):

@@ -11,9 +11,9 @@ from platformdirs import user_cache_path
 from afterwit import Learner, Settings, exact_match
 from afterwit.models.catalogue import Catalogue
 from benchmarks import intents
-from benchmarks.common import machine, table
-from benchmarks.local_model import PROMPT, paired
+from benchmarks.common import machine, paired, table
 
+PROMPT = "Classify the message. Reply with its label only."
 PROMPTS = {
     "banking77": PROMPT,
     "snips_calls": "Turn the request into a tool call. Reply with its JSON only.",

@@ -13,8 +13,7 @@ from afterwit import Step
 from afterwit.learning.learner import space_of
 from afterwit.learning.loop.calls import Advice
 from afterwit.text.values import structure
-from benchmarks.common import machine, table
-from benchmarks.local_model import paired
+from benchmarks.common import machine, paired, table
 from benchmarks.resuming import fresh_learner, parser_for
 from benchmarks.support_worlds import WORLDS, tickets
 

@@ -14,8 +14,7 @@ import numpy as np
 
 from benchmarks import intents
 from benchmarks.common import machine, table
-from benchmarks.experience import open_learner
-from benchmarks.local_model import practise
+from benchmarks.experience import open_learner, practise
 from benchmarks.peers.environments import python, variables
 
 PRECISION = 0.97

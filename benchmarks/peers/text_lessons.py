@@ -16,8 +16,7 @@ import gepa
 from gepa.adapters.default_adapter.default_adapter import EvaluationResult
 
 from afterwit.text.values import comparable
-from benchmarks.common import machine, table
-from benchmarks.local_model import paired
+from benchmarks.common import machine, paired, table
 from benchmarks.resuming import fresh_learner, parser_for
 
 VALIDATION_TASKS = 10

@@ -16,7 +16,7 @@ Structured = Literal["schema", "object", "none"]
 
 
 class Provider(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     name: str
     base_url: str

@@ -135,6 +135,14 @@ def test_each_comment_of_a_batch_is_read_and_a_bare_failure_costs_no_call(learne
     assert [one.text for one in learner.lessons()] == rules and len(model.asked) == 2
 
 
+def test_the_same_comment_is_asked_about_once_and_not_shown_beside_its_lesson(learner, model):
+    model.replies.append({"rule": (rule := "Ask for the tracking number.")})
+    for number in range(3):
+        fail(learner, f"Where is parcel {number}?", comment=rule)
+        assert not learner.learn().failed
+    assert len(model.asked) == 1 and learner.recall("Where is parcel 9?").context.count(rule) == 1
+
+
 def test_the_tiny_model_writes_no_lesson(learner, model):
     chat = space_of(learner).models.curator
     chat.traits = replace(chat.traits, can=TINY)

@@ -12,7 +12,6 @@ from afterwit.inbox.hosts.sessions import Session
 from afterwit.learning.interface.hooks import Triggered
 from afterwit.learning.interface.triggers import (
     Call,
-    ConditionError,
     Moment,
     Past,
     Step,
@@ -40,11 +39,10 @@ def apply(
     due, counts = [], dict[str, dict[str, Any]]()
     for lesson in lessons:
         before, after = (lesson.tool, None) if moment == "before" else (None, lesson.tool)
-        try:
-            due += [lesson] * Trigger(before, after, lesson.condition).fires(call)
-        except ConditionError as error:
-            counts[lesson.id] = {"errors": 1, "error": str(error)}
-            due += [lesson] * bool(lesson.blocks)
+        fires, error = Trigger(before, after, lesson.condition, bool(lesson.blocks)).verdict(call)
+        due += [lesson] * fires
+        if error is not None:
+            counts[lesson.id] = {"errors": 1, "error": error}
     repeated = _held_before(session, step, due) if moment == "before" and due else []
     for lesson in due:
         first = {"fired": 1, "shown": 1, "held": int(moment == "before")}

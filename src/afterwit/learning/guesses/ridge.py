@@ -5,8 +5,10 @@ close answers."""
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import simsimd
 from numpy.typing import NDArray
 
 Matrix = NDArray[np.float32]
@@ -17,7 +19,6 @@ _WORD_WEIGHT = 0.15
 _CHARACTER_WEIGHT = 0.25
 _READ_CHARACTERS = 600
 _BITS = 10
-_ONE_THREAD_PRODUCTS = 240_000
 _WORTH_THREADS = 150
 _NOT_A_WORD = re.compile(r"[^\w\n]+")
 _MIX = np.uint32(0x9E3779B1)
@@ -84,16 +85,13 @@ def _gram_cosines(texts: Sequence[str]) -> tuple[Matrix, Matrix]:
     return _cosines(np.concatenate(grams), np.concatenate(owners), len(texts)), characters
 
 
-def _products(matrix: Matrix) -> Matrix:
-    """Of each row with each, in slices too small for OpenBLAS to start threads. On a busy machine,
-    its threads wait for each other a hundred times longer than the work takes."""
-    count, width = matrix.shape
-    step = _ONE_THREAD_PRODUCTS // count**2 if count < _WORTH_THREADS else width
-    products = np.zeros((count, count), np.float32)
-    for start in range(0, width, step):
-        columns = matrix[:, start : start + step]
-        products += columns @ columns.T
-    return products
+def _products(matrix: NDArray[Any]) -> Matrix:
+    """Of each row with each. On a busy machine OpenBLAS's threads wait for each other a hundred
+    times longer than a small product takes, so it gets only the large ones."""
+    if len(matrix) < _WORTH_THREADS:
+        return np.asarray(simsimd.cdist(matrix, matrix, metric="dot", out_dtype="float32"))
+    wide = matrix.astype(np.float32, copy=False)
+    return np.asarray(wide @ wide.T)
 
 
 def _mixed(hashes: NDArray[np.uint32], more: NDArray[np.uint32]) -> NDArray[np.uint32]:
@@ -101,9 +99,9 @@ def _mixed(hashes: NDArray[np.uint32], more: NDArray[np.uint32]) -> NDArray[np.u
 
 
 def _cosines(grams: NDArray[np.uint32], owners: NDArray[np.intp], count: int) -> Matrix:
-    matrix = np.zeros((count, 1 << _BITS), np.float32)
+    matrix = np.zeros((count, 1 << _BITS), np.int8)
     # With a sign from the hash, collisions cancel out.
-    matrix[owners, grams >> (32 - _BITS)] = ((grams >> (31 - _BITS)) & 1) * np.float32(2) - 1
+    matrix[owners, grams >> (32 - _BITS)] = ((grams >> (30 - _BITS)) & 2).astype(np.int8) - 1
     products = _products(matrix)
     lengths = np.sqrt(np.maximum(products.diagonal(), 1))
     return np.asarray(products / lengths / lengths[:, None], np.float32)

@@ -11,7 +11,7 @@ from afterwit.learning.episodes.rows import EpisodeRow
 from afterwit.learning.episodes.runs import Run, Runs
 from afterwit.learning.episodes.steps import steps_of
 from afterwit.learning.guidance.lessons.table import Lessons
-from afterwit.learning.guidance.lessons.triggers import Call, ConditionError, Moment, Past, Trigger
+from afterwit.learning.guidance.lessons.triggers import Call, Moment, Past, Trigger
 from afterwit.learning.loop.episodes import Episode, Episodes
 from afterwit.learning.service import Service
 from afterwit.store.rows import moment as time_of
@@ -62,14 +62,18 @@ class Backtesting(Service):
         scope: str | None = None,
         most: int | None = None,
         latest: int | None = None,
+        only_harm: bool = False,
     ) -> Backtest:
-        """It lists at `most` so many episodes of each sort, and reads only the `latest` runs."""
+        """It lists at `most` so many episodes of each sort, and reads only the `latest` runs. With
+        `only_harm`, a good run that got by without the call does not count."""
         trigger = trigger.checked()
         hits: dict[str, list[str]] = {"failed": [], "good": [], "ungraded": []}
         runs, errors = Counter[str](), 0
         for run in islice(self._runs.with_steps(kind, scope), latest):
             places, had_error = firing_places(trigger, run)
             sort = self.sort_of(run)
+            if only_harm and sort == "good" and trigger.before:
+                places = [at for at in places if not (run.steps[at].held or run.steps[at].failed)]
             runs[sort] += bool(run.placed_steps)
             errors += had_error
             hits[sort] += [run.placed_steps[at][0].id for at in places[:1]]
@@ -116,9 +120,7 @@ def firing_places(trigger: Trigger, run: Run) -> tuple[list[int], bool]:
     """And whether its condition failed anywhere."""
     places, had_error = [], False
     for at, call in calls_of(run, trigger.moment, trigger.tool or ""):
-        try:
-            places += [at] * trigger.fires(call)
-        except ConditionError:
-            had_error = True
-            places += [at] * trigger.block
+        fires, error = trigger.verdict(call)
+        places += [at] * fires
+        had_error |= error is not None
     return places, had_error

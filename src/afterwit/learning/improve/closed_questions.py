@@ -17,14 +17,17 @@ from afterwit.learning.improve.curator_material import Case, comments_on
 from afterwit.learning.improve.telling_fields import RunField, fields_of
 from afterwit.models.chat import ChatModel
 from afterwit.models.replies import Shape, ask_for
+from afterwit.store.ids import digest
 from afterwit.text.language.likeness import keeps_to
 from afterwit.text.language.stop_words import IN_BOOKS
-from afterwit.text.tokens import clip, one_line, terms
+from afterwit.text.tokens import clip, normalise, one_line, terms
 
 _CONFIDENCE = 0.6
 _SHOWN_CHARACTERS = 300
 _MOST_CHOICES = 8
 _NONE = "none"
+_COMMENT = "comment"
+"""In a lesson's details: a digest of the comment that it puts into a rule."""
 _FOR_A_RULE = """\
 A person commented on an assistant's answer. Write their comment as one short rule for future \
 tasks. Keep its words, numbers and conditions, and add nothing.
@@ -44,22 +47,27 @@ class _Rule(BaseModel):
 
 
 def ask_about(model: ChatModel, case: Case, lessons: Sequence[LessonRow]) -> Operation | None:
-    """`lessons` are those that it may take the place of."""
+    """`lessons` are the latest of its kind and scope."""
     comment = one_line(without_guidance(comments_on(case.episode)))
     if not 0 < len(comment) <= _SHOWN_CHARACTERS:
         return None
-    found = (
-        _at_a_call(model, case, comment, lessons) if case.run.steps else _rule(model, case, comment)
-    )
+    ask = _at_a_call if case.run.steps else _rule
+    found = ask(model, case, comment, lessons)
     return found if found and is_sound(found.text, [case.episode], MAX_CHARACTERS) else None
 
 
-def _rule(model: ChatModel, case: Case, comment: str) -> Operation:
+def _rule(model: ChatModel, case: Case, comment: str, lessons: Sequence[LessonRow]) -> Operation:
+    """The same comment again costs no call, and counts for the lesson that it gave."""
+    key, sources = digest(normalise(comment)), [case.episode.id]
+    for row in (row for row in lessons if row.details.get(_COMMENT) == key):
+        return Operation(row.text, row.type, _CONFIDENCE, sources)
     task = clip(one_line(without_guidance(case.episode.task)), _SHOWN_CHARACTERS)
     text = one_line(_ask(model, _FOR_A_RULE, f"Task: {task}\nComment: {comment}", _Rule).rule)
     is_kept = keeps_to(text, comment) and _numbers(text) == _numbers(comment)
     doubt = None if is_kept else "A small model wrote it, and no feedback says the same."
-    return Operation(text, "GENERAL_LEARNING", _CONFIDENCE, [case.episode.id], doubt=doubt)
+    return Operation(
+        text, "GENERAL_LEARNING", _CONFIDENCE, sources, doubt=doubt, details={_COMMENT: key}
+    )
 
 
 def _at_a_call(
@@ -74,7 +82,7 @@ def _at_a_call(
     older = [
         row
         for row in lessons
-        if row.status in ACTIVE and row.trigger.when == reason.condition
+        if row.status in ACTIVE and not row.cue and row.trigger.when == reason.condition
         if any(step.name == row.trigger.before for step in steps)
     ]
     if not steps:

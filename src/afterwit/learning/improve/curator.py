@@ -136,7 +136,7 @@ class Curator(Service):
         operations = [
             self._doubted(found, case)
             for case in told
-            if (found := ask_about(model, case, self._lessons_for([case])))
+            if (found := ask_about(model, case, self._latest_lessons(case.episode)))
         ]
         if not self._settings.extract_facts:
             return Counsel(operations)
@@ -152,7 +152,7 @@ class Curator(Service):
     def _backtest(self, trigger: Trigger, case: Case) -> Backtest:
         kind, scope = case.episode.kind, case.episode.scope
         return self._backtesting.backtest(
-            trigger, kind=kind, scope=scope, most=0, latest=_BACKTESTED_RUNS
+            trigger, kind=kind, scope=scope, most=0, latest=_BACKTESTED_RUNS, only_harm=True
         )
 
     def _fault_of(self, cases: Sequence[Case], operation: Operation) -> str | None:
@@ -169,9 +169,6 @@ class Curator(Service):
         if not fired:
             return _why_it_misses(trigger, sources)
         if trigger.when is None or all(self._backtesting.sort_of(run) == "good" for run in fired):
-            return None
-        # The good runs of a trigger that is in use may be those that it has put right.
-        if operation.lesson_id and trigger == self._lessons.row(operation.lesson_id).trigger:
             return None
         test = self._backtest(trigger, cases[0])
         # A comment alone also says that a run went wrong.
@@ -203,11 +200,10 @@ class Curator(Service):
             )
         applied = [row for row in applied if row.cue is None]
         called = [step.name for case in cases for step in case.run.steps]
-        newest = lessons.find(kind=last.kind, scope=last.scope, limit=100, newest_first=True)
-        at_calls = [
-            o.id for o in newest if o.scope == last.scope and fnmatch.filter(called, o.tool or "")
-        ]
-        related = [row for row in lessons.rows(at_calls) if row.cue is None] + related
+        newest = self._latest_lessons(last)
+        related = [
+            row for row in newest if row.cue is None and fnmatch.filter(called, row.tool or "")
+        ] + related
         # It might copy a customer's words into a lesson for everyone, unless that waits as well.
         hidden = {DROPPED} if cases[0].run.untrusted else {DROPPED, REPEATS}
         related = [row for row in related if row.status in ACTIVE or hidden.isdisjoint(row.details)]
@@ -215,6 +211,10 @@ class Curator(Service):
             : _SHOWN_LESSONS // 2
         ]
         return list({row.id: row for row in changeable_first + related}.values())[:_SHOWN_LESSONS]
+
+    def _latest_lessons(self, row: EpisodeRow) -> list[LessonRow]:
+        found = self._lessons.find(kind=row.kind, scope=row.scope, limit=100, newest_first=True)
+        return self._lessons.rows([one.id for one in found if one.scope == row.scope])
 
     def _similar_successes(self, row: EpisodeRow, run: Run) -> list[Run]:
         """For a failure, from its own scope. An untrusted one would taint the lessons."""
@@ -274,6 +274,7 @@ def _draft(operation: Operation, cases: Sequence[Case]) -> Draft:
         sources=operation.sources,
         untrusted=cases[0].run.untrusted,
         trigger=operation.trigger,
+        details=operation.details,
         is_general=operation.is_general or operation.type == "CORE_RULE",
     )
     if operation.fault:

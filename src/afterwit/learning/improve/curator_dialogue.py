@@ -86,6 +86,7 @@ class Operation:
     """Why it cannot be used."""
     doubt: str | None = None
     """Why it waits for a person."""
+    details: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,6 @@ from afterwit.learning.episodes.steps import Step, arguments_of, steps_in
 from afterwit.learning.guidance.lessons.records import LessonRow
 from afterwit.learning.guidance.lessons.triggers import (
     Call,
-    ConditionError,
     Moment,
     Past,
     advice_text,
@@ -148,7 +147,7 @@ class Asking:
 
     def _advice(self, moment: Moment, step: Step, earlier: Sequence[Step]) -> str:
         call = Call(moment, step, Past(lambda: earlier), datetime.now(UTC))
-        due = [lesson for lesson in self.lessons if _fires(lesson, call)]
+        due = [lesson for lesson in self.lessons if lesson.trigger.verdict(call)[0]]
         blocked = any(lesson.blocks for lesson in due)
         return advice_text(moment, [lesson.text for lesson in due], blocked=blocked)
 
@@ -160,13 +159,6 @@ class Asking:
             {"role": "assistant" if is_own else "user", "content": "\n".join(map(_text, same))}
             for is_own, same in turns
         ]
-
-
-def _fires(lesson: LessonRow, call: Call) -> bool:
-    try:
-        return lesson.trigger.fires(call)
-    except ConditionError:
-        return lesson.trigger.block
 
 
 def _text(message: Message) -> str:

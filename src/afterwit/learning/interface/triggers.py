@@ -3,7 +3,6 @@
 from afterwit.learning.episodes.steps import Step, as_read, steps_of
 from afterwit.learning.guidance.lessons.triggers import (
     Call,
-    ConditionError,
     Moment,
     Past,
     Trigger,

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -112,10 +111,8 @@ class Calls(Service):
         for at, held in (pair for pair in enumerate(steps) if pair[1].held):
             triggers = dict(self._lessons.triggers("before", held.name, known.kind, known.scope))
             call = Call("before", held, past, datetime.now(UTC), at)
-            for row in self._lessons.rows(list(triggers)):
-                with suppress(ConditionError):
-                    if row.is_pitfall or not row.trigger.fires(call):
-                        continue
+            rules = (row for row in self._lessons.rows(list(triggers)) if not row.is_pitfall)
+            if any(row.trigger.verdict(call)[0] for row in rules):
                 return True
         return False
 
@@ -129,16 +126,16 @@ class Calls(Service):
         past = Past(lambda: [*self._earlier_steps(known), *own.steps])
         call, fired, errors = Call(moment, step, past, datetime.now(UTC)), [], {}
         for lesson_id, trigger in triggers:
-            try:
-                fired += [lesson_id] * trigger.fires(call)
-            except ConditionError as error:
-                errors[lesson_id] = str(error)
+            fires, error = trigger.verdict(call)
+            fired += [lesson_id] * fires
+            errors |= {} if error is None else {lesson_id: error}
         if not fired and not errors:
             return Advice()
         with self._db.write(self._name, durable=False):
-            rows = self._guidance.in_service(self._lessons.rows([*fired, *errors]), known.scope)
-            # In doubt, a rule that forbids a call holds.
-            due = [one for one in rows if one.id not in errors or one.blocks]
+            rows = self._guidance.in_service(
+                self._lessons.rows(list({*fired, *errors})), known.scope
+            )
+            due = [one for one in rows if one.id in fired]
             due = sorted(
                 (one for one in due if one.status == "pinned" or not known.control), key=_rank
             )

@@ -65,6 +65,10 @@ _CHECKS = (
 _OF_EPISODE = examples.select().where(
     examples.c.space == bindparam("space"), examples.c.episode_id == bindparam("id")
 )
+_DROP_REPLACED = replaced_examples.delete().where(
+    replaced_examples.c.space == bindparam("space"),
+    replaced_examples.c.episode_id == bindparam("id"),
+)
 _BY_INPUT = examples.select().where(
     examples.c.space == bindparam("space"), examples.c.input_key == bindparam("key")
 )
@@ -135,8 +139,9 @@ class Examples(Service):
     def learn(self, outcome: EpisodeRow) -> ExampleRow | None:
         """Follow the feedback on an episode, and return the example that it gives. It first takes
         back what it taught before."""
-        self._replaced.delete_where(replaced_examples.c.episode_id == outcome.id)
-        if taught := self._rows.fetch(_OF_EPISODE, {"space": self._name, "id": outcome.id}):
+        its = {"space": self._name, "id": outcome.id}
+        self._db.execute(_DROP_REPLACED, its)
+        if taught := self._rows.fetch(_OF_EPISODE, its):
             self.take_back([row.id for row in taught], but=outcome.id)
         item = self._follow(outcome)
         # The owner has shared it, and a new grade of the same answer changes nothing about that.

@@ -64,7 +64,7 @@ _APPLIES = (
 )
 _IS_IN_USE = (lessons.c.status != "retired") & (lessons.c.status != "proposed")
 _FOR_SOME = _APPLIES[0], _IS_IN_USE, *_APPLIES[2:4]
-_TRIGGERS = select(*lessons.c["id", "tool", "condition"]).where(
+_TRIGGERS = select(*lessons.c["id", "tool", "condition", "blocks"]).where(
     *_FOR_SOME,
     lessons.c.moment == bindparam("moment"),
     (lessons.c.tool == bindparam("tool"))
@@ -313,8 +313,11 @@ class Lessons(Service):
         rows = self._db.rows(_TRIGGERS, wanted | {"moment": moment, "tool": tool})
         is_before = moment == "before"
         return [
-            (one[0], Trigger(one[1], None, one[2]) if is_before else Trigger(None, one[1], one[2]))
-            for one in rows
+            (
+                item,
+                Trigger(name, None, when, bool(blocks)) if is_before else Trigger(None, name, when),
+            )
+            for item, name, when, blocks in rows
         ]
 
     def triggered(self, kind: str, scope: str | None) -> list[LessonRow]:

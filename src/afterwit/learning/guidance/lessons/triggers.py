@@ -79,6 +79,13 @@ class Trigger:
             return False
         return self.when is None or call.meets(self.when)
 
+    def verdict(self, call: "Call") -> tuple[bool, str | None]:
+        """Whether it fires, and why its condition failed. In doubt, a rule that blocks holds."""
+        try:
+            return self.fires(call), None
+        except ConditionError as error:
+            return self.block, str(error)
+
 
 class Past:
     """A conversation's calls, as conditions see them. They are read only once one needs them."""

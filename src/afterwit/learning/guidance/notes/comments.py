@@ -21,6 +21,7 @@ from afterwit.learning.guidance.setups import setup_of
 from afterwit.learning.service import Service
 from afterwit.store.index.search import Where
 from afterwit.text.language import wishes
+from afterwit.text.language.signs import says_the_same
 from afterwit.text.tokens import clip, normalise, one_line
 
 COLLECTION = "comments"
@@ -77,7 +78,7 @@ class Comments(Service, Guidance):
             texts = [text for entry in said for text in reversed(entry.comments)]
             setup = setup_of(row.request)
             texts = [one for one in texts if asked.setup.bears(setup.grounds(row.task, one))]
-            for text in self._besides_their_lessons(texts, row.id):
+            for text in self._besides_their_lessons(texts, row.id, lessons):
                 if normalise(text) not in seen and len(found) < settings.max_comments:
                     seen.add(normalise(text))
                     found.append(self._as_seen(text, row, asked.reader))
@@ -90,13 +91,17 @@ class Comments(Service, Guidance):
             said, shown = (without_words(one, own.names_in(one)) for one in (said, task[:400]))
         return Item(row.id, _line(said, shown), said, None, [row.id], task)
 
-    def _besides_their_lessons(self, texts: list[str], episode_id: str) -> list[str]:
-        """Words that became a lesson hold as that does: not once it was refused or replaced, and
-        only at its call once it has reached the agent there."""
+    def _besides_their_lessons(
+        self, texts: list[str], episode_id: str, chosen: Sequence[LessonRow]
+    ) -> list[str]:
+        """Words that became a lesson hold as that does: not once it was refused or replaced,
+        not beside it, and only at its call once it has reached the agent there."""
         for lesson in self._lessons.rows(self._provenance.lessons_from(episode_id)):
             is_written = lesson.author == "model" and lesson.status in ACTIVE
             if is_written and lesson.trigger and self._firing_log.latest(lesson.id, 1):
                 return []
+            if is_written and any(one.id == lesson.id for one in chosen):
+                texts = [text for text in texts if not says_the_same(text, lesson.text)]
             if lesson.author == "person" and lesson.status in {"pinned", "retired"}:
                 texts = [wishes.without(text, lesson.text) for text in texts]
         return [text for text in texts if text]
