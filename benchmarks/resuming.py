@@ -4,14 +4,17 @@ import argparse
 import hashlib
 import json
 from collections import Counter
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 
 from afterwit import Learner
 from afterwit.errors import ModelError
 from afterwit.learning.learner import space_of
-from afterwit.models.chat import Reply
+from afterwit.models.chat import Reply, estimate_prompt
+from afterwit.text.tokens import estimate_tokens
+
+LONGEST_ANSWER = 12
 
 
 def parser_for(description, name):
@@ -29,7 +32,7 @@ class KeptModel:
     def __init__(self, learner, file):
         chat = space_of(learner).runtime.models.chat
         self._learner, self._file, self._name = learner, file, chat.traits.name
-        self._ask, chat.complete = chat.complete, self.complete
+        self._ask, chat.complete, self._stream = chat.complete, self.complete, chat.stream
         self._kept, self._fault, self.spent = {}, None, Counter()
         for line in file.read_text("utf-8").splitlines() if file.exists() else ():
             with suppress(ValueError):  # the line that was being written at the stop
@@ -37,10 +40,25 @@ class KeptModel:
                 self._kept[key] = Reply(**reply)
 
     def complete(self, messages, **options):
+        return self._reply(self._ask, messages, options)
+
+    def first_words(self, messages):
+        """A model that explains itself is stopped."""
+        return self._reply(self._briefly, messages, {"temperature": 0}).text
+
+    def _briefly(self, messages, **options):
+        text = ""
+        with closing(self._stream(messages, **options)) as pieces:
+            for piece in pieces:
+                if isinstance(piece, Reply) or len(text := text + piece) > LONGEST_ANSWER:
+                    break
+        return Reply(text, estimate_prompt(messages), estimate_tokens(text))
+
+    def _reply(self, ask, messages, options):
         asked = json.dumps([self._name, list(messages), options], sort_keys=True)
         if (key := hashlib.sha256(asked.encode()).hexdigest()) not in self._kept:
             try:
-                self._kept[key] = self._ask(messages, **options)
+                self._kept[key] = ask(messages, **options)
             except ModelError as error:
                 self._fault = error
                 raise

@@ -5,6 +5,7 @@ A wrong answer gets the right one, and the rule that applied. Run it again to go
 """
 
 import random
+import re
 import sys
 from collections.abc import Callable
 from itertools import cycle
@@ -15,6 +16,7 @@ from typing import NamedTuple
 import gepa
 from gepa.adapters.default_adapter.default_adapter import EvaluationResult
 
+from afterwit.models.chat import estimate_prompt
 from afterwit.text.values import comparable
 from benchmarks.common import machine, paired, table
 from benchmarks.resuming import fresh_learner, parser_for
@@ -99,6 +101,14 @@ def answer(model, job, messages):
     return reply.text.strip().strip('"')
 
 
+def final_answer(model, job, messages):
+    """The schema's quotes throw a small model off its examples, so it is first left free."""
+    said = model.first_words(messages).strip().strip('".')
+    if said.lower() in job.form.get("enum", ()) or re.match(job.form.get("pattern", "$."), said):
+        return said
+    return answer(model, job, messages)
+
+
 def under(prompt):
     return lambda task: [{"role": "system", "content": prompt}, {"role": "user", "content": task}]
 
@@ -151,19 +161,16 @@ def examples_only(learner, model, job, cases, calls):
 
 
 def measure(arm, name, calls, options):
-    """Which held-out tasks were right, what learning spent, and what answering those did."""
+    """Which held-out tasks were right, what learning spent, and the size of their prompts."""
     cases = cases_of(name, options.held_out + options.tasks, options.seed)
     held_out, given = cases[: options.held_out], cases[options.held_out :]
     settings = {"curation_budget": 0} if arm is examples_only else {}
     print(f"{name}: {arm.__name__}", file=sys.stderr)
     with fresh_learner(options, **settings) as (learner, model):
         prompt_for = arm(learner, model, TASKS[name], given, calls)
-        learning = model.spent.copy()
-        right = [
-            is_right(case, answer(model, TASKS[name], prompt_for(case["input"])))
-            for case in held_out
-        ]
-        return right, learning, model.spent - learning
+        learning, prompts = model.spent.copy(), [prompt_for(case["input"]) for case in held_out]
+        answers = [final_answer(model, TASKS[name], one) for one in prompts]
+    return list(map(is_right, held_out, answers)), learning, fmean(map(estimate_prompt, prompts))
 
 
 def rows_of(name, options):
@@ -171,10 +178,10 @@ def rows_of(name, options):
     rival = measure(with_gepa, name, options.calls, options)
     arms = {"no learning": no_learning, "examples only": examples_only, "Afterwit": with_afterwit}
     results = {key: measure(arm, name, rival[1]["calls"], options) for key, arm in arms.items()}
-    for key, (right, learning, answering) in (results | {"GEPA": rival}).items():
+    for key, (right, learning, size) in (results | {"GEPA": rival}).items():
         against = "" if key == "GEPA" else paired(right, rival[0])
         spent = learning["calls"], learning["prompt"] + learning["completion"]
-        yield name, key, f"{fmean(right):.3f}", against, *spent, answering["prompt"] // len(right)
+        yield name, key, f"{fmean(right):.3f}", against, *spent, round(size)
 
 
 def main(arguments=None):
