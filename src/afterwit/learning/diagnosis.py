@@ -6,15 +6,13 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 
 from afterwit.errors import AfterwitError
-from afterwit.learning.interface.services import (
-    Embedding,
-    EpisodeStore,
-    Examples,
-    Lessons,
-    Service,
-    Usage,
-)
+from afterwit.learning.embedding import Embedding
+from afterwit.learning.episodes.episode_store import EpisodeStore
+from afterwit.learning.guidance.examples.table import Examples
+from afterwit.learning.guidance.lessons.table import Lessons
 from afterwit.learning.loop.reviewing import notice_of_waiting
+from afterwit.learning.service import Service
+from afterwit.learning.usage import Usage
 from afterwit.models.catalogue import Catalogue
 from afterwit.models.local import default_path, is_installed
 from afterwit.text.tokens import counted
@@ -46,10 +44,10 @@ class Diagnosing(Service):
     def diagnose(self, model: str | None, *, ping: bool, **more: Callable[[], str]) -> list[Check]:
         """Each check returns what it found, or raises."""
         checks: dict[str, Callable[[], str]] = {
-            "store": lambda: self._store(),
-            "embedder": lambda: self._embedder(),
+            "store": self._store,
+            "embedder": self._embedder,
             "model": lambda: self._model(model, ping),
-            "jobs": lambda: self._waiting_jobs(),
+            "jobs": self._waiting_jobs,
             "approval": lambda: (
                 notice_of_waiting(self._lessons.counts()["proposed"]) or "none waits"
             ),

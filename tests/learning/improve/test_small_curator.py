@@ -97,6 +97,14 @@ def test_the_lesson_holds_the_usual_call_though_the_agent_went_on_to_others(lear
     assert not model.asked
 
 
+def test_what_the_wrong_call_itself_gave_is_no_reason(learner):
+    steps = [Step("find", {}, '{"gift": true}'), Step("refund", {}, '{"status": "refunded"}')]
+    for comment in ("That should not be refunded.", "A gift is not refunded."):
+        learner.record(learner.recall("Refund it"), "Done.", trace=steps, score=0, comment=comment)
+        learner.learn()
+    assert [(one.text, one.when) for one in learner.lessons()] == [(comment, GIFT)]
+
+
 def test_a_comment_with_no_reason_among_the_fields_stays_a_comment(learner, work):
     work()
     work(comment="Be quicker.")

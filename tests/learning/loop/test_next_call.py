@@ -3,6 +3,7 @@
 import pytest
 
 from afterwit import Step
+from afterwit.learning.learner import space_of
 from tests.support.tool_use import REFUND, act, failing
 
 TASK = "Refund my order"
@@ -52,6 +53,13 @@ def test_it_is_not_led_back_to_a_call_that_a_rule_has_held(learner):
 def test_a_rule_that_the_agent_has_not_met_yet_lies_on_the_way(learner):
     learner.teach("Ask a person.", before="issue_refund", when="size(steps) > 0")
     assert named(learner, Step(PAY.name, held=True), LOOKUP) == [None, "check_policy"]
+
+
+def test_a_caller_that_can_hold_no_call_is_not_led_to_one_that_has_a_rule(learner):
+    learner.teach("Ask a person.", before="issue_*", when="args.amount > 20")
+    tools = [one.name for one in REFUND]
+    episode = space_of(learner).recall(TASK, tools=tools, lists_before=True)
+    assert episode.procedures and not learner.after_call(episode, TOO_SOON).next_call
 
 
 def test_the_hint_is_no_part_of_the_stored_result(learner):

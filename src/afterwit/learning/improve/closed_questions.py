@@ -77,20 +77,17 @@ def _at_a_call(
     reason has this value. With no such field, it stays a comment."""
     if (reason := _reason(model, case, comment)) is None:
         return None
-    steps = [step for step in case.run.steps if step.name != reason.tool]
+    tried = {step.name for step in case.run.steps}
     # A lesson that led the agent astray is the one to mend.
     older = [
         row
         for row in lessons
         if row.status in ACTIVE and not row.cue and row.trigger.when == reason.condition
-        if any(step.name == row.trigger.before for step in steps)
+        if row.trigger.before in tried
     ]
-    if not steps:
-        return None
-    # The call with which such tasks end, if the agent tried it. It may have gone on to others.
-    usual = [step.name for step in (case.success.steps[-1:] if case.success else ())]
-    wrong = next((step.name for step in steps if step.name in usual), steps[-1].name)
-    trigger = older[0].trigger if older else Trigger(before=wrong, when=reason.condition)
+    trigger = (
+        older[0].trigger if older else Trigger(_wrong_call(case, reason), when=reason.condition)
+    )
     made = {step.name for step in case.run.steps if not (step.failed or step.held)}
     text = comment
     if (instead := _instead(model, case, comment, {*made, trigger.tool})) is not None:
@@ -99,10 +96,22 @@ def _at_a_call(
     return Operation(text, "GENERAL_LEARNING", _CONFIDENCE, [case.episode.id], updates, trigger)
 
 
+def _wrong_call(case: Case, reason: RunField) -> str | None:
+    """The one with which such tasks end if the agent tried it, else its last. None if that had been
+    made before the agent could know the reason."""
+    others = [one.name for one in case.run.steps if one.name != reason.tool and is_name(one.name)]
+    usual = [one.name for one in (case.success.steps[-1:] if case.success else ())]
+    wrong = next((name for name in [*usual, *others[-1:]] if name in others), None)
+    made = [one.name for one in case.run.steps if not (one.failed or one.held)]
+    known_from = made.index(reason.tool) if reason.tool in made else len(made)
+    return None if wrong in made and wrong not in made[known_from:] else wrong
+
+
 def _reason(model: ChatModel, case: Case, comment: str) -> RunField | None:
     """Among the fields that the comment names, or else those that no similar good run has."""
-    named = [one for one in sorted(fields_of(case.run)) if _is_named(one, comment)]
-    offered = {_label(one): one for one in (named or case.telling)}
+    known = [one for one in sorted(fields_of(case.run)) if _wrong_call(case, one)]
+    named = [one for one in known if _is_named(one, comment)]
+    offered = {_label(one): one for one in (named or case.telling) if one in known}
     if not offered or (len(offered) == 1 and named):
         return next(iter(offered.values()), None)
     labels = [*list(offered)[:_MOST_CHOICES], _NONE]
@@ -130,9 +139,8 @@ def _instead(model: ChatModel, case: Case, comment: str, used: set[str | None]) 
 
 def _pick(model: ChatModel, system: str, asked: str, choices: Sequence[str]) -> str:
     listed: Any = Literal[tuple(choices)]
-    return str(
-        dict(_ask(model, system, asked, create_model("Pick", choice=(listed, ...))))["choice"]
-    )
+    shape = create_model("Pick", choice=(listed, ...))
+    return str(dict(_ask(model, system, asked, shape))["choice"])
 
 
 def _ask(model: ChatModel, system: str, asked: str, shape: type[Shape]) -> Shape:

@@ -124,7 +124,7 @@ class Calls(Service):
             return Advice()
         own = Past(lambda: _steps_before(step, moment, trace, known.task))
         past = Past(lambda: [*self._earlier_steps(known), *own.steps])
-        call, fired, errors = Call(moment, step, past, datetime.now(UTC)), [], {}
+        call, fired, errors = Call(moment, step, past, datetime.now(UTC)), [], dict[str, str]()
         for lesson_id, trigger in triggers:
             fires, error = trigger.verdict(call)
             fired += [lesson_id] * fires

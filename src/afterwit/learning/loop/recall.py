@@ -1,5 +1,6 @@
 """The first half of the loop: choose the guidance, toss the coins, render the prompt, save it."""
 
+import fnmatch
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -68,7 +69,13 @@ class Opening:
 
     @property
     def details(self) -> dict[str, Any]:
-        ways = [[way.tools, way.is_same_job] for way in self.choice.records("procedures")]
+        # Lessons for before a call are in a prompt only where nothing can hold that call.
+        rules = [one.tool for one in self.choice.records("lessons") if one.tool and not one.cue]
+        ways = [
+            [way.tools, way.is_same_job]
+            for way in self.choice.records("procedures")
+            if not any(fnmatch.filter(way.tools, tool) for tool in rules)
+        ]
         return {WAYS: ways} if ways else {}
 
     def keep_lessons(self, is_kept: Callable[[LessonRow], bool]) -> None:
