@@ -7,7 +7,6 @@ from typing import Any, Literal
 from afterwit.conversations.layout import Layout
 from afterwit.conversations.listing import Conversations
 from afterwit.conversations.turns import ANSWERING, Turns, episode_of, status_of
-from afterwit.learning.interface.services import EpisodeStore, Lessons
 from afterwit.store.database import AnyRow
 from afterwit.store.tables.tutor import book_conversations, book_turns
 from afterwit.tutor.book import OpenBook
@@ -95,8 +94,6 @@ class Turn:
 
 
 class BookConversations(Conversations):
-    _episode_store: EpisodeStore
-    _lessons: Lessons
     _turns_of: Callable[[Layout, str], Turns]
 
     def _open(self, book: OpenBook) -> None:  # type: ignore[override]

@@ -92,9 +92,9 @@ class Calls(Service):
         if WAYS not in known.details or UNGUIDED in known.details:
             return advice
         own = [*_steps_before(step, "after", trace, known.task), step]
-        earlier = self._earlier_steps(known)
-        tool = next_call(known.details, earlier, own)
-        if tool is None or self._is_turned(known, [*earlier, *own]):
+        earlier = Past(lambda: self._earlier_steps(known))
+        tool = next_call(known.details, lambda: earlier.steps, own)
+        if tool is None or self._is_turned(known, [*earlier.steps, *own]):
             return advice
         return replace(advice, text=with_next_call(advice.text, tool), next_call=tool)
 

@@ -1,7 +1,7 @@
 """The next call of a good run, for an agent that has lost its way. A small model hardly heeds the
 steps in its system prompt, but follows one that comes with a result."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from afterwit.learning.episodes import marks
@@ -13,13 +13,13 @@ same job, or only a similar one."""
 
 
 def next_call(
-    details: Mapping[str, Any], earlier: Sequence[Step], own: Sequence[Step]
+    details: Mapping[str, Any], earlier: Callable[[], Sequence[Step]], own: Sequence[Step]
 ) -> str | None:
     """`own` are this turn's steps. An agent whose calls all go through is told nothing."""
     stumbled = [one for at, one in enumerate(own) if one.failed or one.held or one in own[:at]]
     if not stumbled:
         return None
-    done = {one.name for one in (*earlier, *own) if not (one.failed or one.held)}
+    done = {one.name for one in (*earlier(), *own) if not (one.failed or one.held)}
     for tools, is_same_job in details.get(WAYS, ()):
         # What the agent tried says more of its task than a resemblance does.
         if is_same_job or stumbled[0].name == tools[-1]:

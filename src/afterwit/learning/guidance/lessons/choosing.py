@@ -27,7 +27,7 @@ _RELEVANT = 25
 _PLACES_FOR_THE_LEAST_TRIED = 2
 _CONFIDENCE_WEIGHT = 0.3
 _PROVEN_BONUS = 0.3
-DOUBTFUL = 0.3
+_DOUBTFUL = 0.3
 """An unproven lesson with no more confidence gets no free place: elsewhere it only distracts."""
 _CLOSE = 0.55
 _LIKE_ITS_SOURCES = 0.35
@@ -178,7 +178,7 @@ def item_of(lesson: LessonRow) -> Item:
 
 def _least_similarity(lesson: LessonRow) -> float:
     """How like its sources, or its words, a task must be."""
-    if lesson.status == "trial" and lesson.author != "person" and lesson.confidence <= DOUBTFUL:
+    if lesson.status == "trial" and lesson.author != "person" and lesson.confidence <= _DOUBTFUL:
         return _CLOSE
     return _LIKE_ITS_SOURCES if lesson.moment == SIMILAR_TASKS else 0.0
 
