@@ -14,7 +14,7 @@ from afterwit.errors import InputError
 from afterwit.models.chat import as_data
 from afterwit.text.redaction import UNSTORABLE, redact, redact_data
 from afterwit.text.tokens import clip
-from afterwit.text.values import Value, as_text, dumped, structure
+from afterwit.text.values import Value, as_text, dumped, loaded, structure
 
 MAX_TEXT_CHARACTERS = 1_000_000
 MAX_NOTE_CHARACTERS = 4000
@@ -57,8 +57,8 @@ def data(value: object, what: str) -> Any:
     if len(encoded) > MAX_TEXT_CHARACTERS:
         raise InputError(f"The {what} is over the limit of {MAX_TEXT_CHARACTERS:,} characters.")
     try:
-        return redact_data(json.loads(encoded, parse_constant=str))
-    except RecursionError:
+        return redact_data(loaded(encoded, parse_constant=str))
+    except ValueError:
         raise InputError(f"The {what} is nested too deep.") from None
 
 

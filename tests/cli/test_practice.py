@@ -76,7 +76,10 @@ def test_reuse_spares_the_model(afterwit, tasks, mock):
 
 def test_ctrl_c_keeps_what_was_learned(spawn, tasks, mock, open_learner):
     mock.replies = ["x"] * 3 + [Answer("x", delay=20)]
+    # The children of a shell's background job would ignore Ctrl-C.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     process = spawn("-m", "afterwit", "practice", tasks, "--store", "store.db", "--no-baseline")
+    signal.signal(signal.SIGINT, before)
     eventually(lambda: len(mock.requests) == 4)
     process.send_signal(signal.SIGINT)
     assert process.wait(30) == 130

@@ -93,9 +93,8 @@ def _owners(value):
 
 
 def _ours(function):
-    return inspect.isroutine(function) and getattr(function, "__module__", "").startswith(
-        "afterwit"
-    )
+    is_function = inspect.isfunction(function) or inspect.ismethod(function)
+    return is_function and function.__module__.startswith("afterwit")
 
 
 def _attributes(value):

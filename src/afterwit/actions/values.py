@@ -11,6 +11,7 @@ from afterwit import inputs
 from afterwit.errors import InputError
 from afterwit.text.redaction import redact, redact_data
 from afterwit.text.tokens import clip
+from afterwit.text.values import loaded
 
 MAX_VALUE_CHARACTERS = 10_000
 
@@ -29,7 +30,7 @@ def storable(value: Any, limit: int = MAX_VALUE_CHARACTERS) -> Any:
         encoded = json.dumps(value, ensure_ascii=False, default=_plain)
         if len(encoded) > limit:
             return _bounded(encoded, limit)
-        return redact_data(json.loads(encoded, parse_constant=str))
+        return redact_data(loaded(encoded, parse_constant=str))
     except Exception:  # any object's own code may run here, and the outcome must still be kept
         return _bounded(_text(value), limit)
 

@@ -1,6 +1,5 @@
 """The one reader of structured replies."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -12,6 +11,7 @@ from afterwit.errors import ModelError
 from afterwit.models.chat import ChatModel, Message, Reply
 from afterwit.text.redaction import redact
 from afterwit.text.tokens import clip, one_line
+from afterwit.text.values import loaded
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
@@ -58,8 +58,8 @@ def _json_values(text: str) -> Iterator[Any]:
     unlikely = []
     for candidate in _bracketed(text):
         try:
-            value = json.loads(_STRING_OR_TRAILING_COMMA.sub(r"\1", candidate), strict=False)
-        except (ValueError, RecursionError):
+            value = loaded(_STRING_OR_TRAILING_COMMA.sub(r"\1", candidate), strict=False)
+        except ValueError:
             continue
         if value and (isinstance(value, dict) or isinstance(value[0], dict)):
             yield value

@@ -19,6 +19,8 @@ Value = Any
 Path = tuple[str | int, ...]
 
 MAX_DEPTH = 50
+# Traces and requests wrap values in a few levels of their own.
+_MAX_DATA_DEPTH = 2 * MAX_DEPTH
 _NAMED_FIELDS = 8
 _COMMAND_WORDS = 30
 _GLANCED_CHARACTERS = 8000
@@ -45,6 +47,22 @@ def dumped(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, allow_nan=False)
 
 
+def loaded(text: str, depth: int = _MAX_DATA_DEPTH, **options: Any) -> Any:
+    """As `json.loads`, with a `ValueError` too for what is nested deeper. Python's own limit
+    differs between its versions, and may be more than our code can walk."""
+    try:
+        value = json.loads(text, **options)
+    except RecursionError:
+        raise ValueError(f"nested over {depth} deep") from None
+    level = [value] if text.count("{") + text.count("[") > depth else []
+    for _ in range(depth + 1):
+        holders = [one for one in level if isinstance(one, dict | list)]
+        if not holders:
+            return value
+        level = [x for one in holders for x in (one.values() if isinstance(one, dict) else one)]
+    raise ValueError(f"nested over {depth} deep")
+
+
 def parsed(text: str | None) -> Any:
     """The JSON value that a text holds, in a code fence too; otherwise the text itself."""
     if text is None:
@@ -53,10 +71,9 @@ def parsed(text: str | None) -> Any:
     if fenced := _FENCED.fullmatch(body):
         body = fenced[1]
     try:
-        value = json.loads(body, parse_constant=_refuse, parse_float=_finite)
-    except (ValueError, RecursionError):
+        return loaded(body, MAX_DEPTH, parse_constant=_refuse, parse_float=_finite)
+    except ValueError:
         return text
-    return value if _is_shallow(value, MAX_DEPTH) else text
 
 
 def structure(text: str | None) -> dict[str, Any] | list[Any] | None:
@@ -167,13 +184,6 @@ def _with_whole_numbers(value: Any) -> Any:
     if isinstance(value, list):
         return [_with_whole_numbers(inner) for inner in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
-def _is_shallow(value: Any, depth: int) -> bool:
-    if not isinstance(value, dict | list):
-        return True
-    inner = value.values() if isinstance(value, dict) else value
-    return depth > 0 and all(_is_shallow(one, depth - 1) for one in inner)
 
 
 def _finite(digits: str) -> float:

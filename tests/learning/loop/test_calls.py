@@ -181,3 +181,18 @@ def test_a_good_run_is_shown_with_its_flow_and_nobodys_values(open_learner):
     history = [{"role": "user", "content": "Refund my order"}, *call("get_user")]
     context = learner.recall("Yes", history=history).context
     assert 'refund {"card"' in context and "get_user {" not in context
+
+
+@pytest.mark.parametrize("depth", [90, 400, 950, 9000])
+def test_deep_json_from_a_tool_breaks_no_later_task(open_learner, depth):
+    learner, deep = open_learner(), '{"a":' * depth + "1" + "}" * depth
+    learner.teach(RULE, after="get_order", when="result.gift")
+    episode = learner.recall("Refund A7")
+    assert not learner.after_call(episode, Step("get_order", {}, deep)).lessons
+    called = {"id": "1", "function": {"name": "get_order", "arguments": deep}}
+    trace = [
+        {"role": "assistant", "tool_calls": [called]},
+        {"role": "tool", "tool_call_id": "1", "content": deep},
+    ]
+    learner.record(episode, "Done.", trace=trace, score=1)
+    assert "get_order" in learner.recall("Refund A7").context

@@ -1,6 +1,5 @@
 """Steps: the tool calls of an episode, read from its trace."""
 
-import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, is_dataclass
 from fnmatch import fnmatchcase
@@ -11,6 +10,7 @@ from afterwit.learning.episodes import messages
 from afterwit.learning.episodes.marks import HELD, is_hold, tagged, without_advice
 from afterwit.models.chat import Message
 from afterwit.text.language import failures
+from afterwit.text.values import loaded
 
 _LONGEST_JSON_ERROR = 1_000_000
 _LONGEST_REMEMBERED = 10_000
@@ -174,8 +174,8 @@ def as_json(result: str) -> Any:
     if len(result) > _LONGEST_JSON_ERROR or not result.lstrip().startswith(("{", "[")):
         return None
     try:
-        return json.loads(result)
-    except (ValueError, RecursionError):
+        return loaded(result)
+    except ValueError:
         return None
 
 
@@ -207,7 +207,7 @@ def _as_messages(item: Any, call_id: str) -> list[Any]:
 
 def arguments_of(text: str) -> dict[str, Any]:
     try:
-        given = json.loads(text)
-    except (ValueError, RecursionError):
+        given = loaded(text)
+    except ValueError:
         given = text
     return given if isinstance(given, dict) else {"input": given}

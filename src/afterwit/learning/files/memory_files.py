@@ -29,6 +29,7 @@ from afterwit.text.decoding import MEGABYTE
 from afterwit.text.json_stream import json_values
 from afterwit.text.records import is_json, parse_records
 from afterwit.text.tokens import clip
+from afterwit.text.values import loaded
 
 MAX_MEMORIES_BYTES = 20 * MEGABYTE
 CHAT = "chat"
@@ -66,8 +67,8 @@ def parse_memory(value: Any) -> Memory:
     if isinstance(value, dict):
         value = value.get("memory_json", value)
     if isinstance(value, str):
-        with suppress(ValueError, RecursionError):
-            value = json.loads(value, strict=False)
+        with suppress(ValueError):
+            value = loaded(value, strict=False)
     if not isinstance(value, dict) or not {"user_input", "bot_response"} <= value.keys():
         raise InputError("A memory is an object with 'user_input' and 'bot_response'.")
     if not isinstance(metrics := value.get("metrics") or {}, dict):

@@ -12,6 +12,7 @@ from afterwit.learning.episodes.grades import Source
 from afterwit.models.chat import Message
 from afterwit.store.ids import digest
 from afterwit.text.records import plain_name
+from afterwit.text.values import loaded
 
 
 class Grade(NamedTuple):
@@ -163,8 +164,8 @@ def reporting(place: str, complain: Complain) -> Iterator[None]:
 def decoded(value: Any) -> Any:
     """Logs and tables hold JSON inside texts."""
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
-        with suppress(ValueError, RecursionError):
-            return json.loads(value, strict=False)
+        with suppress(ValueError):
+            return loaded(value, strict=False)
     return value
 
 
