@@ -13,6 +13,7 @@ from hypothesis import HealthCheck, settings
 from platformdirs import user_cache_path
 
 from afterwit import Learner, Settings
+from afterwit.models.cores import usable_cores
 from afterwit.store.database import Database
 from afterwit.store.migrations import bring_up_to_date
 from afterwit.testing import word_embedder
@@ -31,6 +32,8 @@ settings.load_profile("seeded")
 
 MODEL_CACHE = os.environ.get("AFTERWIT_CACHE_DIR") or str(user_cache_path("afterwit"))
 NO_SKIPS = "TESTS_MUST_NOT_SKIP"
+# For the workers and their children, whose idle threads would spin on cores that others need.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def configuration_variables():
@@ -56,10 +59,24 @@ def clean_machine(request, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     if request.node.get_closest_marker("real_model"):
         monkeypatch.setenv("AFTERWIT_CACHE_DIR", MODEL_CACHE)
+        request.getfixturevalue("one_core")
     else:
         monkeypatch.setenv("AFTERWIT_CACHE_DIR", str(tmp_path / "home/cache"))
         monkeypatch.setenv("AFTERWIT_DOWNLOADS", "false")
         monkeypatch.setenv("AFTERWIT_EMBEDDER", "none")
+
+
+@pytest.fixture
+def one_core():
+    """llama.cpp takes a thread for each core, and crawls when one waits for a busy core."""
+    if not hasattr(os, "sched_setaffinity") or "PYTEST_XDIST_WORKER" not in os.environ:
+        yield
+        return
+    cores = sorted(os.sched_getaffinity(0))
+    number = int(os.environ["PYTEST_XDIST_WORKER"].removeprefix("gw"))
+    os.sched_setaffinity(0, [cores[number % len(cores)]])
+    yield
+    os.sched_setaffinity(0, cores)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -70,12 +87,9 @@ def certificates_read_once():
         yield
 
 
-def pytest_configure(config):
-    """Each worker gets cores of its own: llama.cpp crawls when its threads wait for a busy one."""
-    if hasattr(config, "workerinput") and hasattr(os, "sched_setaffinity"):
-        cores, workers = sorted(os.sched_getaffinity(0)), config.workerinput["workercount"]
-        number = int(config.workerinput["workerid"].removeprefix("gw"))
-        os.sched_setaffinity(0, cores[number::workers] or cores)
+def pytest_xdist_auto_num_workers():
+    """Tests wait for a server or a browser a fifth of the time, which one more worker fills."""
+    return usable_cores() + 1
 
 
 def pytest_collection_finish():
@@ -115,12 +129,12 @@ def postgres_url(postgres_server):
 
 
 @pytest.fixture(scope="session")
-def empty_postgres_store(postgres_server):
-    """Copying it is quicker than making the tables for each test."""
-    with postgres_server.database() as url:
-        with closing(Database(url)) as db:
+def postgres_stores(postgres_server):
+    with postgres_server.database() as template:
+        with closing(Database(template)) as db:
             bring_up_to_date(db)
-        yield url
+        with closing(postgres.Stores(postgres_server, template)) as stores:
+            yield stores
 
 
 @pytest.fixture
@@ -129,8 +143,7 @@ def store(request, tmp_path):
     if getattr(request, "param", None) != "postgres":
         yield str(tmp_path / "store.db")
         return
-    server, empty = map(request.getfixturevalue, ["postgres_server", "empty_postgres_store"])
-    with server.database(like=empty) as url:
+    with request.getfixturevalue("postgres_stores").lent() as url:
         yield url
 
 

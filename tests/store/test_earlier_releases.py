@@ -7,9 +7,10 @@ import pytest
 from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
+from sqlalchemy import text
 
 from afterwit.store.database import Database
-from afterwit.store.migrations import REVISION, alembic_config, is_ours
+from afterwit.store.migrations import REVISION, alembic_config, bring_up_to_date, is_ours
 from afterwit.store.tables import schema
 from tests.support.releases import EXPORTS, STORES, assert_it_all_works, unpacked
 from tests.support.web import PASSWORD, Web
@@ -53,3 +54,20 @@ def test_the_migrations_build_todays_schema(blank_store, open_learner):
     learner = open_learner(blank_store)
     learner.add_fact("It works")
     assert learner.facts("works")
+
+
+@pytest.mark.postgres
+def test_a_new_postgres_store_has_the_indexes_of_an_upgraded_one(postgres_server):
+    def indexes(build):
+        with postgres_server.database() as url, closing(Database(url)) as db:
+            build(db)
+            return dict(db.rows(text("SELECT indexname, indexdef FROM pg_indexes")))
+
+    def upgrade(db):
+        with db.write() as connection:
+            command.upgrade(alembic_config(connection), "head")
+
+    new, upgraded = indexes(bring_up_to_date), indexes(upgrade)
+    ours = [name for name in upgraded if name.startswith("ix_")]
+    assert "WHERE" in new["ix_index_entries_unembedded"]
+    assert [new[name] for name in ours] == [upgraded[name] for name in ours]

@@ -73,7 +73,7 @@ def test_a_statement_is_not_kept_alive(db):
     statement = things.select().where(things.c.id == bindparam("wanted"))
     db.rows(statement, {"wanted": "a"})
     db.rows(statement, {"wanted": "a"})
-    db.engine.clear_compiled_cache()
+    db.engine.get_execution_options()["compiled_cache"].clear()
     statement = weakref.ref(statement)
     gc.collect()
     assert statement() is None

@@ -6,11 +6,30 @@ import socket
 import subprocess
 import tempfile
 import uuid
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 import psycopg
+from sqlalchemy import text
+
+from afterwit.errors import StoreError
+from afterwit.store.database import Database
+from afterwit.store.engines import postgres_pools
+
+_CATALOGUE = text("""
+    SELECT oid, relname::text FROM pg_class WHERE relnamespace = 'public'::regnamespace
+    UNION ALL SELECT oid, tgname FROM pg_trigger
+    UNION ALL SELECT 0, version_num FROM afterwit_version ORDER BY 1
+""")
+_CLIENTS = text("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()")
+_EMPTY = text("""
+    DO $$ BEGIN EXECUTE coalesce((
+        SELECT 'TRUNCATE ' || string_agg(quote_ident(relname), ', ') || ' CASCADE' FROM pg_class
+        WHERE relnamespace = 'public'::regnamespace AND relkind = 'r'
+            AND relname <> 'afterwit_version' AND pg_relation_size(oid) > 0
+    ), 'SELECT 1'); END $$
+""")
 
 
 @cache
@@ -81,3 +100,34 @@ class Server:
     def _run(self, program, *arguments):
         command = [programs() / program, "-D", self._folder / "data", *arguments]
         subprocess.run(command, user=self._user, cwd=self._folder, check=True, capture_output=True)
+
+
+class Stores:
+    """Lends empty stores. One that a test has left tidy is emptied and lent again, with its open
+    connections, which is several times quicker than copying the template."""
+
+    def __init__(self, server, template):
+        self._server, self._template, self._stack, self._db = server, template, ExitStack(), None
+
+    @contextmanager
+    def lent(self):
+        if self._db is None:
+            self._url = self._stack.enter_context(self._server.database(like=self._template))
+            self._db = self._stack.enter_context(closing(Database(self._url)))
+            self._when_new = self._db.rows(_CATALOGUE)
+        yield self._url
+        if not self._emptied():
+            self.close()
+
+    def close(self):
+        self._db = None
+        self._stack.close()
+
+    def _emptied(self):
+        db = self._db
+        with suppress(StoreError):
+            is_ours_alone = postgres_pools._users[self._url] == 1
+            if is_ours_alone and db.rows(_CATALOGUE) == self._when_new:
+                db.execute(_EMPTY)
+                return db.scalar(_CLIENTS) == db.engine.pool.checkedin()
+        return False

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.mcpserver.tools import Tool
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
@@ -155,22 +156,29 @@ class _Tools:
 
 def tool_server(space_of: Callable[[Call], Space]) -> MCPServer[Any]:
     """`space_of` tells whose call it is."""
-    server: MCPServer[Any] = MCPServer(
+    return MCPServer(
         "afterwit",
         instructions=_INSTRUCTIONS,
         version=__version__,
+        tools=_described(space_of),
         log_level=None,
         subscriptions=False,
     )
+
+
+@functools.lru_cache(1)
+def _described(space_of: Callable[[Call], Space]) -> list[Tool]:
+    """Their schemas are slow to build, so the apps of a process share them."""
     tools = _Tools(space_of)
     adding = (tools.recall, tools.record_feedback, tools.propose_lesson)
-    for tool in (*adding, tools.list_lessons, tools.search_memories, tools.search_book):
-        server.add_tool(
+    return [
+        Tool.from_function(
             _explaining(tool),
             description=one_line(tool.__doc__ or ""),
             annotations=_ADDS if tool in adding else _READS,
         )
-    return server
+        for tool in (*adding, tools.list_lessons, tools.search_memories, tools.search_book)
+    ]
 
 
 def _explaining(tool: Callable[..., Result]) -> Callable[..., Result]:

@@ -1,5 +1,6 @@
 from pydantic import AliasChoices
 from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import PydanticBaseSettingsSource as Source
 
 
 class Section(BaseSettings):
@@ -13,6 +14,18 @@ class Section(BaseSettings):
         hide_input_in_errors=True,
         defer_build=True,  # only the class that joins the sections is ever validated
     )
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: Source,
+        env_settings: Source,
+        dotenv_settings: Source,
+        file_secret_settings: Source,
+    ) -> tuple[Source, ...]:
+        """Each source goes through every field, even with no file to read."""
+        return init_settings, env_settings
 
 
 def variable(*names: str) -> AliasChoices:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from platformdirs import user_data_path
 from sqlalchemy import (
@@ -23,14 +23,23 @@ from sqlalchemy import (
     exc,
     text,
 )
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.dialects import sqlite
 
 from afterwit import forks
 from afterwit.errors import InputError, StoreError
-from afterwit.store.engines import BUSY_SECONDS, MEMORY, postgres_pools, sqlite_engine
+from afterwit.store.engines import (
+    BUSY_SECONDS,
+    MEMORY,
+    postgres_pools,
+    sqlite_dialect,
+    sqlite_engine,
+)
 from afterwit.store.prepared import PreparedStatements, Result
 from afterwit.text.redaction import redact
 from afterwit.text.tokens import clip, one_line
+
+if TYPE_CHECKING:
+    from sqlalchemy.dialects import postgresql
 
 AnyRow = Row[*tuple[Any, ...]]
 Parameters = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
@@ -55,9 +64,13 @@ class DamagedStoreError(StoreError):
     """The file is no whole SQLite database."""
 
 
-def insert_for(table: Table, is_postgres: bool) -> sqlite.Insert | postgresql.Insert:
+def insert_for(table: Table, is_postgres: bool) -> "sqlite.Insert | postgresql.Insert":
     """`Database.insert`, for a statement that is built once."""
-    return postgresql.insert(table) if is_postgres else sqlite.insert(table)
+    if not is_postgres:
+        return sqlite.insert(table)
+    from sqlalchemy.dialects import postgresql
+
+    return postgresql.insert(table)
 
 
 @cache
@@ -75,7 +88,7 @@ def _upsert(table: Table, adding: tuple[str, ...], is_postgres: bool) -> Executa
 @cache
 def _prepared_for_sqlite() -> PreparedStatements:
     """Every store of a process runs the same statements."""
-    return PreparedStatements(sqlite_engine(None).dialect)
+    return PreparedStatements(sqlite_dialect())
 
 
 class _ThreadState(threading.local):
@@ -214,7 +227,7 @@ class Database:
         with self.write() as connection:
             return self._run(connection, statement, parameters).rowcount
 
-    def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
+    def insert(self, table: Table) -> "sqlite.Insert | postgresql.Insert":
         """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
         return insert_for(table, self.is_postgres)
 

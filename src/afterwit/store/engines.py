@@ -4,14 +4,15 @@ import json
 import sqlite3
 import time
 from collections import Counter
-from functools import partial
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Engine, create_engine, event, exc
+from sqlalchemy import Dialect, Engine, create_engine, event, exc
 from sqlalchemy.engine import URL, make_url
-from sqlalchemy.pool import StaticPool
+from sqlalchemy.pool import NullPool, StaticPool
+from sqlalchemy.util import LRUCache
 
 from afterwit import forks
 from afterwit.errors import InputError, MissingExtraError, StoreError
@@ -33,6 +34,7 @@ FROM pg_extension JOIN pg_namespace ON pg_namespace.oid = extnamespace
 WHERE extname = 'vector' AND nspname <> ALL (current_schemas(true))
 """
 _to_json = partial(json.dumps, ensure_ascii=False, separators=(",", ":"))
+_compiled_for_sqlite: LRUCache[Any, Any] = LRUCache(1500)
 
 
 class _SharedPools:
@@ -115,6 +117,14 @@ def _prepare_postgres(driver: Any, _record: object) -> None:
     driver.execute(_SESSION)
 
 
+@cache
+def sqlite_dialect() -> Dialect:
+    """What is compiled is kept for one dialect, so all stores of a process use this one."""
+    engine = create_engine("sqlite://", json_serializer=_to_json, poolclass=NullPool)
+    engine.connect().close()  # it asks SQLite for its version
+    return engine.dialect
+
+
 def sqlite_engine(path: Path | None) -> Engine:
     if path is not None:
         try:
@@ -131,10 +141,11 @@ def sqlite_engine(path: Path | None) -> Engine:
             "check_same_thread": False,
             "isolation_level": None,
         },
-        json_serializer=_to_json,
+        execution_options={"compiled_cache": _compiled_for_sqlite},
         hide_parameters=True,
         **(pool if path else {"poolclass": StaticPool}),
     )
+    engine.dialect = sqlite_dialect()
     event.listen(engine, "connect", _prepare_sqlite)
     if path is not None:
         # SQLite notes in the process's memory which locks it holds on a file. A child would

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
+
 from afterwit.learning.episodes.episode_store import EpisodeStore
 from afterwit.learning.episodes.pasts import Pasts
 from afterwit.learning.guesses.filling import TemplateFiller
@@ -86,13 +88,11 @@ class Guesses(Service):
     ) -> Matrix | None:
         if query.vector is None or not query.trust or query.embedder != state.embedder:
             return None
-        ids, own = [one.example.id for one in neighbours], pack(query.vector)
-        stored = self._index.vectors_of_hits(COLLECTION, ids)
-        stored = {item: vector for item, vector in stored.items() if len(vector) == len(own)}
-        if len(stored) < _LEAST_EMBEDDED * len(ids):
+        ids, own = [one.example.id for one in neighbours], unpack(pack(query.vector))
+        theirs = self._index.vectors_of_hits(COLLECTION, ids, len(own))
+        if np.count_nonzero(theirs.any(axis=1)) < _LEAST_EMBEDDED * len(ids):
             return None
-        rows = [own, *(stored.get(item) or bytes(len(own)) for item in ids)]
-        return unpack(b"".join(rows)).reshape(len(rows), -1)
+        return np.concatenate([own[None], theirs])
 
     def _conversations(self, examples: Sequence[Example]) -> int:
         """An example from no conversation is one of its own."""

@@ -57,6 +57,8 @@ class Choice:
     support: Sequence[Example] = ()
     """Those of the neighbours that speak for the guess, and below those of a close runner-up."""
     rivals: Sequence[Example] = ()
+    needed_tools: bool = False
+    """The nearest example did, or one behind the guess."""
     items: dict[str, list[Item]] = field(default_factory=dict)
     """By the name of each kind."""
     warnings: list[str] = field(default_factory=list)

@@ -18,7 +18,7 @@ from afterwit.learning.guidance.examples.table import COLLECTION, NEIGHBOURS
 from afterwit.learning.guidance.kind import Asked
 from afterwit.learning.service import Service
 from afterwit.models.scales import Scales, scales_of
-from afterwit.store.index.search import Query, unpack
+from afterwit.store.index.search import Query
 from afterwit.text.language.reversals import numbers_in
 from afterwit.text.language.sameness import bears_on, has_all, is_same_job, is_same_task
 from afterwit.text.language.subjects import figures_in, language_of, subject_words
@@ -97,16 +97,18 @@ class Likeness(Service):
             return set(texts)
         query, (english, others) = asked.query, self._scales
         is_english = language_of(query.text) == "en"
-        vectors = {}
+        cosines: dict[str, float] = {}
         is_ours = query.trust > 0.5 and query.embedder == asked.state.embedder
-        if is_ours and (english if is_english else others):
-            vectors = self._index.vectors_of_hits(collection, list(texts))
+        if query.vector is not None and is_ours and (english if is_english else others):
+            rows = self._index.vectors_of_hits(collection, list(texts), len(query.vector))
+            found = zip(texts, rows, strict=True)
+            cosines = {item: float(row @ query.vector) for item, row in found if row.any()}
 
         def closeness(item: str) -> float | None:
-            if query.vector is None or not asked.state.fits(vectors.get(item)):
+            if item not in cosines:
                 return None
             scale = english if is_english and language_of(texts[item]) == "en" else others
-            return scale and scale.closeness(float(unpack(vectors[item]) @ query.vector))
+            return scale and scale.closeness(cosines[item])
 
         return {item for item, text in texts.items() if test(text, closeness(item))}
 

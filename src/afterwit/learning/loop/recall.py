@@ -62,6 +62,8 @@ class Opening:
     is_reusable: bool = False
     """The guess is for a task that needs neither earlier turns nor tools."""
     withheld: list[LessonRow] = field(default_factory=list)
+    guidance: dict[str, Any] = field(default_factory=dict)
+    """As it was rendered."""
 
     @property
     def nearest(self) -> float:
@@ -116,11 +118,11 @@ class Recalling(Service):
         task, history = inputs.value(request.task, "task"), History(list(request.history))
         query = self._embedding.query(without_guidance(task), frozen=request.frozen)
         self._likeness.prepare(query)
-        stored = self._stored(request, history)
-        setup = setup_of(stored, history.messages)
-        if not request.frozen:
-            self._outdating.follow(request.kind, request.scope, setup)
         with self._db.read():
+            stored = self._stored(request, history)
+            setup = setup_of(stored, history.messages)
+            if not request.frozen:
+                self._outdating.follow(request.kind, request.scope, setup)
             place = request.place or self._chain.place(history, request.scope, request.conversation)
             asked = self._asked(request, query, place, stored, setup)
             neighbours, guess = self._guesses.consult(asked)
@@ -144,7 +146,7 @@ class Recalling(Service):
             choice.items, choice.neighbours = {"lessons": choice.items["lessons"]}, ()
             opening.guess = None
         if opening.guess and not request.history:
-            opening.is_reusable = not self._kinds.examples.needed_tools(choice)
+            opening.is_reusable = not choice.needed_tools
         if opening.is_reusable and request.may_reuse:
             opening.known_answer, why_not = self._reuse.known_answer(opening.guess, asked.kind)
             choice.warnings += [why_not] if why_not else []
@@ -163,6 +165,8 @@ class Recalling(Service):
     def render(self, opening: Opening) -> Episode:
         request, choice = opening.request, opening.choice
         text, turns = self._kinds.lay_out(choice.items)
+        listed = {name: choice.texts(name) for name in ("comments", "procedures")}
+        opening.guidance = {"text": text, "turns": turns, **listed}
         system = opening.stored["system"] if request.system is None else request.system
         for warning in choice.warnings:
             self._embedding.warn(warning)
@@ -194,8 +198,6 @@ class Recalling(Service):
         asked, choice, guess, place = opening.asked, opening.choice, opening.guess, opening.place
         if opening.request.sign is not None:
             opening.request.sign(opening.id)
-        text, turns = self._kinds.lay_out(choice.items)
-        listed = {name: choice.texts(name) for name in ("comments", "procedures")}
         self._episode_store.add(
             id=opening.id,
             created_at=opening.created_at,
@@ -212,7 +214,7 @@ class Recalling(Service):
             guess_confidence=guess and guess.confidence,
             predictor=guess.predictor if guess and opening.is_reusable else None,
             reused=opening.known_answer is not None,
-            guidance={"text": text, "turns": turns, **listed},
+            guidance=opening.guidance,
             recalled=self._recalled(opening),
             details=opening.details,
         )

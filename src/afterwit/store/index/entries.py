@@ -5,13 +5,23 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 from sqlalchemy import bindparam, func, select, tuple_
 
 from afterwit.store.database import AnyRow, Database
 from afterwit.store.ids import new_id
 from afterwit.store.index.fusion import by_similarity
 from afterwit.store.index.keywords import keywords_of, renewed_keywords
-from afterwit.store.index.search import Candidate, Hit, Query, Searcher, State, Where
+from afterwit.store.index.search import (
+    Candidate,
+    Hit,
+    Query,
+    Searcher,
+    State,
+    Vector,
+    Where,
+    unpack,
+)
 from afterwit.store.jobs import Jobs
 from afterwit.store.rows import Condition, batches
 from afterwit.store.tables.shared import index_entries as table
@@ -152,10 +162,14 @@ class Index:
             held |= fresh
         return [held[item] for item in items if item in held]
 
-    def vectors_of_hits(self, collection: str, items: Sequence[str]) -> dict[str, bytes]:
-        """As `vectors`, but quicker, for what a search has just found."""
+    def vectors_of_hits(self, collection: str, items: Sequence[str], width: int) -> Vector:
+        """A row for each item that a search has just found: zeros, if it has no such vector."""
         held = self._searcher.held_vectors(self._space, collection, items)
-        return held or self.vectors(collection, items)
+        if held is not None and held.shape[1] == width:
+            return held.astype(np.float32)
+        stored, none = self.vectors(collection, items), bytes(2 * width)
+        rows = (stored[item] if len(stored.get(item, b"")) == len(none) else none for item in items)
+        return unpack(b"".join(rows)).reshape(len(items), width)
 
     def vectors(self, collection: str, items: Sequence[str]) -> dict[str, bytes]:
         """The packed vector of each item's main entry, where it has one."""

@@ -11,7 +11,7 @@ from sqlalchemy import bindparam, select
 from afterwit import forks
 from afterwit.store.database import Database
 from afterwit.store.index.partition import Partition
-from afterwit.store.index.search import Candidate, Query, State, Where
+from afterwit.store.index.search import Candidate, Packed, Query, State, Where
 from afterwit.store.tables.shared import index_entries as entries
 
 _CHANGES = select(
@@ -61,7 +61,7 @@ class InProcessSearcher:
                 partition.sequence = state.sequence
             return partition.candidates(query, where, limit)
 
-    def held_vectors(self, space: str, collection: str, items: Sequence[str]) -> dict[str, bytes]:
+    def held_vectors(self, space: str, collection: str, items: Sequence[str]) -> Packed | None:
         slot = self._slot(space, collection)
         with slot.lock:
             return slot.partition.vectors(items)

@@ -8,7 +8,7 @@ import simsimd
 from numpy.typing import NDArray
 
 from afterwit.store.index.keywords import Keywords, Scores, overlap
-from afterwit.store.index.search import Candidate, Query, Vector, Where
+from afterwit.store.index.search import Candidate, Packed, Query, Vector, Where
 
 Positions = NDArray[np.intp]
 
@@ -84,11 +84,9 @@ class Partition:
         items = [self._items[position] for position in chosen.tolist()]
         return list(map(Candidate, items, cosines, bm25[chosen].tolist(), scaled.tolist()))
 
-    def vectors(self, items: Sequence[str]) -> dict[str, bytes]:
-        held = [item for item in items if item in self._position]
-        rows = [self._position[item] for item in held]
-        found = zip(held, self._exact[rows], self._scales[rows].tolist(), strict=True)
-        return {item: vector.tobytes() for item, vector, scale in found if scale}
+    def vectors(self, items: Sequence[str]) -> Packed | None:
+        rows = [self._position.get(item, -1) for item in items]
+        return None if -1 in rows or not self._exact.size else self._exact[rows]
 
     def _nearest(self, vector: Vector, allowed: NDArray[np.bool_], limit: int) -> Positions:
         size, rows = len(self._items), np.flatnonzero(allowed)

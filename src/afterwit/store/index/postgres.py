@@ -66,9 +66,6 @@ class PostgresSearcher(Searcher):
             for row, overlap in zip(rows, scaled.tolist(), strict=True)
         ]
 
-    def held_vectors(self, space: str, collection: str, items: Sequence[str]) -> dict[str, bytes]:
-        return {}
-
     def release(self, space: str, collection: str | None = None) -> None:
         for key in list(self._counts):
             if key[0] == space and collection in (None, key[1]):

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Vector = NDArray[np.float32]
+Packed = NDArray[np.float16]
 Labels = tuple[str | None, ...]
 
 
@@ -83,9 +84,9 @@ class Searcher(Protocol):
         measures. An item appears once for each of its entries."""
         ...
 
-    def held_vectors(self, space: str, collection: str, items: Sequence[str]) -> dict[str, bytes]:
-        """The packed vectors that this process has at hand from its last search."""
-        ...
+    def held_vectors(self, space: str, collection: str, items: Sequence[str]) -> Packed | None:
+        """A row for each item, if this process has them all at hand from its last search."""
+        return None
 
     def held_records(self, space: str, collection: str, items: Sequence[str]) -> dict[str, Any]:
         """Of those that it was given to hold, the ones whose entries have not changed since."""

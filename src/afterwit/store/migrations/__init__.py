@@ -95,6 +95,8 @@ def _definitions(is_postgres: bool) -> list[str]:
     dialect = make_url("postgresql://" if is_postgres else "sqlite://").get_dialect()()
     tables = schema().sorted_tables
     indexes = sorted((one for table in tables for one in table.indexes), key=attrgetter("name"))
+    for index in indexes if is_postgres else ():
+        index.dialect_options["postgresql"]["where"] = index.dialect_options["sqlite"]["where"]
     definitions: list[ExecutableDDLElement] = [
         *map(CreateTable, tables),
         *map(CreateIndex, indexes),

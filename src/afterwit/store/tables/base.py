@@ -27,4 +27,5 @@ def space_table(name: str, *columns: SchemaItem, **options: Any) -> Table:
 
 
 def partial_index(name: str, *columns: str, where: TextClause) -> Index:
-    return Index(name, *columns, sqlite_where=where, postgresql_where=where)
+    """PostgreSQL gets the same condition as a store is made: naming it here would import it."""
+    return Index(name, *columns, sqlite_where=where)

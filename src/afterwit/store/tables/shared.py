@@ -13,7 +13,7 @@ from sqlalchemy import (
     text,
 )
 
-from afterwit.store.tables.base import Json, metadata, space_table
+from afterwit.store.tables.base import Json, metadata, partial_index, space_table
 
 spaces = Table(
     "spaces",
@@ -46,13 +46,7 @@ index_entries = Table(
     Column("vector", LargeBinary),
     Column("text", Text, nullable=False),
     Index("ix_index_entries_sequence", "space", "collection", "sequence"),
-    Index(
-        "ix_index_entries_unembedded",
-        "space",
-        "removed",
-        sqlite_where=text("vector IS NULL"),
-        postgresql_where=text("vector IS NULL"),
-    ),
+    partial_index("ix_index_entries_unembedded", "space", "removed", where=text("vector IS NULL")),
 )
 
 jobs = space_table(

@@ -36,7 +36,9 @@ class ExampleGuidance(Service, Guidance):
         floor = settings.min_similarity if asked.live else 0.0
         ranked = [one for one, near in self.ranked(choice.neighbours) if near >= floor]
         examples = telling_first(ranked, choice.support, choice.rivals, most)[: 2 * most]
-        steps = self._procedures.behind_examples(examples)
+        deciding = [*(one.example for one in choice.neighbours[:1]), *choice.support[:_DECIDING]]
+        steps = self._procedures.behind_examples([*examples, *deciding])
+        choice.needed_tools = any(one.id in steps for one in deciding)
         examples = shortened(examples, most, choice.allowance.for_items)
         taken = choice.take((_item(one, steps.get(one.id), asked.live) for one in examples), most)
         if examples and not taken:
@@ -56,26 +58,20 @@ class ExampleGuidance(Service, Guidance):
         self._examples.take_back(taught, relearn=len(episode_ids) <= _RELEARNED)
         return [*taught, *replaced]
 
-    def needed_tools(self, choice: Choice) -> bool:
-        """Whether the nearest example did, or one behind the guess."""
-        nearest = [one.example for one in choice.neighbours[:1]]
-        return bool(self._procedures.behind_examples([*nearest, *choice.support[:_DECIDING]]))
-
     def ranked(self, neighbours: Sequence[Neighbour]) -> list[Neighbour]:
         """By similarity, recency and quality. They age from the newest of them, so that the clock
         changes no prompt."""
         settings = self._settings
-        newest = max((one.example.created_at.timestamp() for one in neighbours), default=0)
-
-        def rank(neighbour: Neighbour) -> float:
-            days = (newest - neighbour.example.created_at.timestamp()) / 86_400
-            return (
-                settings.similarity_weight * neighbour.similarity
-                + settings.recency_weight * math.exp(-days / settings.recency_days)
-                + settings.quality_weight * neighbour.example.quality
-            )
-
-        return sorted(neighbours, key=rank, reverse=True)
+        times = [one.example.created_at.timestamp() for one in neighbours]
+        newest, fading = max(times, default=0), 86_400 * settings.recency_days
+        ranks = [
+            settings.similarity_weight * similarity
+            + settings.recency_weight * math.exp((made - newest) / fading)
+            + settings.quality_weight * example.quality
+            for (example, similarity), made in zip(neighbours, times, strict=True)
+        ]
+        order = sorted(range(len(ranks)), key=ranks.__getitem__, reverse=True)
+        return [neighbours[at] for at in order]
 
 
 def _item(example: Example, steps: str | None, live: bool) -> Item:
