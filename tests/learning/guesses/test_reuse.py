@@ -179,3 +179,14 @@ def test_after_a_sign_of_change_each_label_waits_until_it_is_confirmed(open_lear
     (progress,) = learner.progress()
     low, high = progress.reuse_interval
     assert "paused for some labels" in progress.reuse_note and low < progress.reuse_precision < high
+
+
+@pytest.mark.parametrize("is_old", [True, False])
+def test_only_a_label_that_no_older_example_has_is_a_sign_of_change(open_learner, is_old):
+    learner = open_learner(":memory:", reuse=0.9, reuse_audit=0, curation_budget=0)
+    if is_old:
+        learner.add_example("where is the nearest branch", "branches")
+    stream(learner, 100)
+    learner.record(learner.recall("card offices"), "?", correction="branches")
+    known = [learner.recall(f"refund money back n{n}").known_answer for n in range(12)]
+    assert known[-1] == ("refunds" if is_old else None)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from afterwit.learning.episodes.coins import Coins
 from afterwit.learning.episodes.episode_store import EpisodeStore, GuessOutcome
@@ -13,6 +14,7 @@ from afterwit.learning.guesses.labels import LABELS
 from afterwit.learning.guesses.near_misses import is_near_miss
 from afterwit.learning.guesses.predictor import Guess, fingerprint
 from afterwit.learning.guesses.watch import Watch, first_sign, watch_of
+from afterwit.learning.guidance.examples.table import Examples
 from afterwit.learning.service import Service
 from afterwit.settings import Settings
 
@@ -62,6 +64,7 @@ class _Standing:
 
 class Reuse(Service):
     _episode_store: EpisodeStore
+    _examples: Examples
     _coins: Coins
 
     def _open(self) -> None:
@@ -138,7 +141,8 @@ class Reuse(Service):
         if confidence == math.inf:
             return Watch()
         disputed = self._episode_store.guesses(kind, predictor, "disputed", _HEARD_HISTORY)
-        if since := first_sign(audits, disputed, confidence, precision):
+        was_known = partial(self._examples.had_output, kind, before=audits[-1].id)
+        if since := first_sign(audits, disputed, confidence, precision, was_known):
             audits = self._episode_store.guesses(kind, predictor, "answered", _WATCHED_HISTORY)
         return watch_of(audits, confidence, since)
 

@@ -4,7 +4,7 @@ Few answers are graded, so a change is met long before all that it touched has b
 the first sign of one, each label waits until a grade or the agent's own answer has confirmed it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from afterwit.learning.episodes.episode_store import GuessOutcome
@@ -36,9 +36,11 @@ def first_sign(
     disputed: Sequence[GuessOutcome],
     confidence: float,
     precision: float,
+    was_known: Callable[[str], bool],
 ) -> str:
     """A label that came up when new ones had become rare, or a sure guess that ended a run of too
-    many mistakes. `disputed` are ungraded, and the agent answered otherwise."""
+    many mistakes. `disputed` are ungraded, and the agent answered otherwise. `was_known` tells
+    whether examples had a label before these outcomes began."""
     sure = [one for one in audits if one.guess_confidence >= confidence]
     right = [bool(one.guess_right) for one in sure]
     signs = [
@@ -46,12 +48,13 @@ def first_sign(
         for at, one in enumerate(sure[:_WATCHED])
         if not right[at] and drifted(right[at:], precision, _SIGN_OF_DRIFT)
     ]
-    signs += [*_novelties(audits), *_novelties(sorted([*audits, *disputed], reverse=True))]
     watched = audits[:_WATCHED][-1].id
+    novel = {*_novelties(audits), *_novelties(sorted([*audits, *disputed], reverse=True))}
+    signs += [sign for sign, label in novel if sign >= watched and not was_known(label)]
     return min((sign for sign in signs if sign >= watched), default="")
 
 
-def _novelties(outcomes: Sequence[GuessOutcome]) -> Iterator[str]:
+def _novelties(outcomes: Sequence[GuessOutcome]) -> Iterator[tuple[str, str]]:
     known, calm = set[str](), 0
     for one in reversed(outcomes):
         known.add(one.guess)
@@ -59,7 +62,7 @@ def _novelties(outcomes: Sequence[GuessOutcome]) -> Iterator[str]:
         said = None if one.guess_right else one.correction or one.output
         if said and (label := fingerprint(said)) not in known:
             if calm >= _CALM:
-                yield one.id
+                yield one.id, said
             known.add(label)
             calm = 0
 

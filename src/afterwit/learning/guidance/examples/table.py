@@ -292,6 +292,12 @@ class Examples(Service):
         older = *_beside(like), examples.c.created_at < like.created_at, _FIRST_OUTPUT.in_([output])
         return len(self._db.rows(self._rows.select(examples.c.id).where(*older).limit(most)))
 
+    def had_output(self, kind: str, output: str, *, before: str) -> bool:
+        """Whether one of that kind did that is older than the id `before`, and is in use."""
+        older = examples.c.kind == kind, examples.c.id < before, _IS_SHOWN, _IS_IN_USE
+        found = self._rows.select(examples.c.id).where(*older, _FIRST_OUTPUT.in_([output]))
+        return self._db.first(found.limit(1)) is not None
+
     def doubted(self, like: ExampleRow, most: int) -> list[ExampleRow]:
         """The newest of its kind and scope that have lost standing."""
         return self._rows.newest(*_beside(like), examples.c.doubts.is_not(None), limit=most)
