@@ -38,11 +38,11 @@ def half_remembered(passages):
         yield " ".join(query), {position}
 
 
-def rankings(study, book, text):
+def rankings(space, study, book, text):
     passages = study.books.open(book.id).passages
-    query = passages.owner.embedding.query(text)
+    query = space.embedding.query(text)
     query = replace(query, trust=1.0)  # as a fusion that knows nothing of languages
-    found = passages.owner.index.candidates(passages.collection, query, Where(), 30)
+    found = space.index.candidates(passages.collection, query, Where(), 30)
     keywords = [int(c.item) for c in sorted(found, key=lambda c: -c.bm25) if c.bm25][:30]
     vectors = [int(c.item) for c in sorted(found, key=lambda c: -c.cosine)][:30]
     fused = dict.fromkeys(keywords + vectors, 0.0)
@@ -64,7 +64,7 @@ def main():
     paths |= {name: DATA / "books" / name for name in options.books}
     recall, refusals, english = [], [], []
     with Learner(options.store, model="none", embedder="local", background=False) as learner:
-        study = Study(space_of(learner))
+        study = Study(space := space_of(learner))
         for name, path in paths.items():
             book = study.add(path)
             learner.learn()
@@ -73,7 +73,7 @@ def main():
             cases = list(xquad(name[-2:], passages) if is_xquad else half_remembered(passages))
             cases = cases[:: options.every]
             english = english or [text for text, _ in cases[::4]]
-            results = [(*rankings(study, book, text), gold) for text, gold in cases]
+            results = [(*rankings(space, study, book, text), gold) for text, gold in cases]
             cells = [
                 " / ".join(
                     f"{sum(bool(gold & set(r[m][:k])) for r, _, gold in results) / len(cases):.3f}"
