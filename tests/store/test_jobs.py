@@ -138,10 +138,9 @@ def test_a_job_that_keeps_ending_its_worker_is_given_up(db, jobs):
 def test_failures_back_off_and_end_in_view_but_waiting_is_no_failure(db, jobs):
     jobs.add("work")
     take(db).wait(100, "The model is down.")
-    for tries_left in range(MAX_FAILURES, 0, -1):
+    for _ in range(MAX_FAILURES):
         assert take(db) is None
         lease = take(db, at_once=True)
-        assert lease.is_last_try == (tries_left == 1)
         lease.fail("Refused: password=hunter2")
     [job] = jobs.list()
     assert (job.status, job.cause) == ("failed", "Refused: password=[REDACTED]")
@@ -150,4 +149,5 @@ def test_failures_back_off_and_end_in_view_but_waiting_is_no_failure(db, jobs):
     take(db, at_once=True).fail("Again.")
     assert take(db, at_once=True) is None
     jobs.retry(job.id)
-    assert not take(db).is_last_try
+    take(db).fail("Once more.")
+    assert take(db, at_once=True)

@@ -173,7 +173,6 @@ class Lease:
         self.name: str = row.name
         self.payload: dict[str, Any] = row.payload
         self.scope: str | None = row.scope
-        self.is_last_try: bool = row.failures >= MAX_FAILURES - 1
         self.finished = self.put_off = False
         self._db, self._row = db, row
         self._rows = Rows(db, row.space, jobs, "job")
