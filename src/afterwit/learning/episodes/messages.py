@@ -75,10 +75,11 @@ def end_user(request: Any) -> str | None:
 
 def field(item: Any, *names: str) -> Any:
     """The first of these keys or attributes that is set."""
-    if isinstance(item, str | bytes | list | tuple):
+    if item is None or isinstance(item, str | bytes | list | tuple):
         return None
+    is_mapping = isinstance(item, Mapping)
     for name in names:
-        value = item.get(name) if isinstance(item, Mapping) else getattr(item, name, None)
+        value = item.get(name) if is_mapping else getattr(item, name, None)
         if value is not None:
             return value
     return None

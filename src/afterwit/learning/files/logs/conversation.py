@@ -118,7 +118,10 @@ class Record(Mapping[str, Any]):
         return len(self.named)
 
     def first(self, *names: str) -> Any:
-        return next((one for one in map(self.get, names) if one is not None and one != ""), None)
+        for name in names:
+            if (one := self._plain.get(plain_name(name))) is not None and one != "":
+                return one
+        return None
 
     def text(self, *names: str) -> str | None:
         found = self.first(*names)

@@ -60,6 +60,10 @@ def good_pairs(rows: Iterable[Row], output: str, *, all_good: bool = False) -> I
     `output`. Where a column grades the answers, only good ones and corrections are."""
     has_good = False
     for row in rows:
+        if row.row.keys() <= {row.columns["input"], row.columns[output]}:
+            has_good = True  # nothing else in it could grade it, or name a user
+            yield row
+            continue
         record, fields = Record(row.row), dict(row.fields)
         fields["input"], scope = task_and_scope(row)
         try:
