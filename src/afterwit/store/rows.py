@@ -149,8 +149,7 @@ class Records(Generic[Record]):
         return int(self._db.scalar(self.select(func.count()).where(*conditions)))
 
     def add(self, **values: Any) -> str:
-        row = {"created_at": time.time(), **values, "space": self._space}
-        row["id"] = values.get("id") or new_id()
+        row = {"id": new_id(), "created_at": time.time(), **values, "space": self._space}
         self._db.execute(self._statements.insert, row)
         return str(row["id"])
 

@@ -62,16 +62,17 @@ class ExampleGuidance(Service, Guidance):
         """By similarity, recency and quality. They age from the newest of them, so that the clock
         changes no prompt."""
         settings = self._settings
-        times = [one.example.created_at.timestamp() for one in neighbours]
-        newest, fading = max(times, default=0), 86_400 * settings.recency_days
-        ranks = [
-            settings.similarity_weight * similarity
-            + settings.recency_weight * math.exp((made - newest) / fading)
-            + settings.quality_weight * example.quality
-            for (example, similarity), made in zip(neighbours, times, strict=True)
-        ]
-        order = sorted(range(len(ranks)), key=ranks.__getitem__, reverse=True)
-        return [neighbours[at] for at in order]
+        newest = max((one.example.created_at.timestamp() for one in neighbours), default=0)
+
+        def rank(neighbour: Neighbour) -> float:
+            days = (newest - neighbour.example.created_at.timestamp()) / 86_400
+            return (
+                settings.similarity_weight * neighbour.similarity
+                + settings.recency_weight * math.exp(-days / settings.recency_days)
+                + settings.quality_weight * neighbour.example.quality
+            )
+
+        return sorted(neighbours, key=rank, reverse=True)
 
 
 def _item(example: Example, steps: str | None, live: bool) -> Item:
