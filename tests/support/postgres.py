@@ -104,7 +104,7 @@ class Server:
 
 class Stores:
     """Lends empty stores. One that a test has left tidy is emptied and lent again, with its open
-    connections, which is several times quicker than copying the template."""
+    connections, in place of a new copy of the template."""
 
     def __init__(self, server, template):
         self._server, self._template, self._stack, self._db = server, template, ExitStack(), None

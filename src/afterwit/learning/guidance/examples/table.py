@@ -293,7 +293,7 @@ class Examples(Service):
         return len(self._db.rows(self._rows.select(examples.c.id).where(*older).limit(most)))
 
     def had_output(self, kind: str, output: str, *, before: str) -> bool:
-        """Whether one of that kind did that is older than the id `before`, and is in use."""
+        """Whether an example in use, older than the id `before`, first had this output."""
         older = examples.c.kind == kind, examples.c.id < before, _IS_SHOWN, _IS_IN_USE
         found = self._rows.select(examples.c.id).where(*older, _FIRST_OUTPUT.in_([output]))
         return self._db.first(found.limit(1)) is not None
