@@ -1,24 +1,42 @@
-"""`recall`, `record` and the import, beside another checkout of Afterwit, in turns."""
+"""`recall`, `record` and the start, beside another checkout of Afterwit.
+
+A shared machine's speed drifts within seconds, so both run at once and take short turns.
+"""
 
 import argparse
 import json
 import os
 import subprocess
 import sys
+from collections import defaultdict
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks.common import machine, table
 
-PROBE = """
-import hashlib, json, random, statistics, sys, time
+CALLS_A_TURN = 20
+
+START = """
+import json, time
 started = time.process_time()
 from afterwit import Learner
-found = {"import, CPU ms": [1000 * (time.process_time() - started)]}
+imported = time.process_time()
+with Learner(":memory:", embedder="none", background=False) as learner:
+    learner.record(learner.recall("a task"), "wrong", correction="right")
+print(json.dumps({
+    "import, CPU ms": 1000 * (imported - started),
+    "import, open, recall and record, CPU ms": 1000 * (time.process_time() - started),
+}))
+"""
+
+LOOP = """
+import json, random, sys, time
+from afterwit import Learner
 from afterwit.testing import word_embedder
 
-chance, free_text, guesses = random.Random(0), sys.argv[2] == "free text", hashlib.md5()
+chance, free_text = random.Random(0), sys.argv[2] == "free text"
 
 def case():
     label = chance.randrange(50)
@@ -28,7 +46,7 @@ def case():
 def timed(name, call):
     started = time.process_time()
     result = call()
-    found.setdefault(f"{name}, CPU ms", []).append(1000 * (time.process_time() - started))
+    figures.append((f"{name}, CPU ms", 1000 * (time.process_time() - started)))
     return result
 
 def traced(name, call):
@@ -36,8 +54,7 @@ def traced(name, call):
     sys.setprofile(lambda frame, *_: files.add(frame.f_code.co_filename))
     result = call()
     sys.setprofile(None)
-    entered = sum("/afterwit/" in file for file in files)
-    found.setdefault(f"{name}, files entered", []).append(entered)
+    figures.append((f"{name}, files entered", sum("/afterwit/" in file for file in files)))
     return result
 
 with Learner(sys.argv[1], embedder=word_embedder, background=False) as learner:
@@ -48,46 +65,79 @@ with Learner(sys.argv[1], embedder=word_embedder, background=False) as learner:
         learner.teach("Be brief.")
         learner.teach("Name one label.", pinned=False)
     learner.learn()
-    for measure in [timed] * 600 + [traced] * 5:
-        task, answer = case()
-        episode = measure("recall", lambda: learner.recall(task))
-        guesses.update(str(episode.best_guess).encode())
-        measure("record", lambda: learner.record(episode, "wrong", correction=answer))
-medians = {name: statistics.median(some) for name, some in found.items()}
-print(json.dumps([medians, guesses.hexdigest()]))
+    for line in sys.stdin:
+        (way, calls), figures, guesses = line.split(), [], []
+        measure = traced if way == "traced" else timed
+        for _ in range(int(calls)):
+            task, answer = case()
+            name = "recall with no record between" if way == "alone" else "recall"
+            episode = measure(name, lambda: learner.recall(task))
+            guesses.append(episode.best_guess)
+            if way != "alone":
+                measure("record", lambda: learner.record(episode, "wrong", correction=answer))
+        print(json.dumps([figures, guesses]), flush=True)
 """
 
 
-def probe(checkout, *arguments):
-    environment = os.environ | {"PYTHONPATH": str(checkout.resolve() / "src")}
-    command = [sys.executable, "-c", PROBE, *map(str, arguments)]
-    return json.loads(subprocess.check_output(command, env=environment))
+def python(checkout, program, *arguments):
+    return subprocess.Popen(
+        [sys.executable, "-c", program, *map(str, arguments)],
+        env=os.environ | {"PYTHONPATH": str(checkout.resolve() / "src")},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        bufsize=1,
+    )
+
+
+def compared(sides, prefix=""):
+    rows = []
+    for name in sides[0]:
+        other, this = (median(side[name]) for side in sides)
+        rows.append((prefix + name, f"{other:.2f}", f"{this:.2f}", f"{this / other:.2f}"))
+    return rows
+
+
+def starts(checkouts, turns):
+    sides = [defaultdict(list) for _ in checkouts]
+    for _ in range(turns):
+        for checkout, side in zip(checkouts, sides, strict=True):
+            for name, value in json.loads(python(checkout, START).communicate()[0]).items():
+                side[name].append(value)
+    return compared(sides)
+
+
+def loops(checkouts, folder, outputs, examples, turns):
+    sides, guesses = [defaultdict(list) for _ in checkouts], [[] for _ in checkouts]
+    with ExitStack() as stack:
+        running = [
+            stack.enter_context(python(checkout, LOOP, f"{folder}/{at}.db", outputs, examples))
+            for at, checkout in enumerate(checkouts)
+        ]
+        timed = [f"{way} {CALLS_A_TURN}" for way in ("both", "alone") for _ in range(turns)]
+        for order in ["both 0", *timed, "traced 9"]:
+            for process, side, own in zip(running, sides, guesses, strict=True):
+                print(order, file=process.stdin)
+                figures, guessed = json.loads(process.stdout.readline())
+                own += guessed
+                for name, value in figures:
+                    side[name].append(value)
+    same = (f"{outputs}: the same guesses", "", "", guesses[0] == guesses[1])
+    return [*compared(sides, f"{outputs}: "), same]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("other", type=Path)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--turns", type=int, default=30)
     parser.add_argument("--examples", type=int, default=10_000)
     parser.add_argument("--outputs", nargs="*", default=["labels", "free text"])
-    options, rows = parser.parse_args(), []
+    options = parser.parse_args()
     checkouts = options.other, Path(__file__).parents[1]
+    rows = starts(checkouts, options.turns)
     for outputs in options.outputs:
         with TemporaryDirectory() as folder:
-            rounds = [
-                [
-                    probe(checkout, f"{folder}/{at}.db", outputs, options.examples)
-                    for at, checkout in enumerate(checkouts)
-                ]
-                for _ in range(options.rounds)
-            ]
-        for name in rounds[0][0][0]:
-            sides = zip(*rounds, strict=True)
-            other, this = (median(one[name] for one, _ in side) for side in sides)
-            rows.append(
-                (f"{outputs}: {name}", f"{other:.2f}", f"{this:.2f}", f"{this / other:.2f}")
-            )
-        rows.append((f"{outputs}: the same guesses", "", "", rounds[0][0][1] == rounds[0][1][1]))
+            rows += loops(checkouts, folder, outputs, options.examples, options.turns)
     print(machine(), end="\n\n")
     table(["median", "other", "this", "ratio"], rows)
 
