@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 from sqlalchemy import Boolean, Column, LargeBinary, MetaData, Table, Text, bindparam, exc, select
 
+from afterwit.store.among import among
 from afterwit.store.database import Database
 from afterwit.store.engines import MEMORY
 from afterwit.store.tables.base import Json
@@ -44,12 +45,11 @@ def test_values_come_back_with_their_types(db):
     assert db.first(by_id, {"wanted": "none"}) is None
 
 
-def test_lists_of_any_length_beside_constants(db):
-    among = select(things.c.id).where(
-        things.c.id.in_(bindparam("ids", expanding=True)), things.c.id.not_in(["b", "z"])
-    )
-    for ids in [["a"], ["b"], [], ["a", "b"], *(["a"] * size for size in range(1, 150))]:
-        assert [row.id for row in db.rows(among, {"ids": ids})] == ["a"] * ("a" in ids)
+@pytest.mark.parametrize("is_in", [among, lambda column, ids: column.in_(ids)])
+def test_lists_of_any_length_beside_constants(db, is_in):
+    some = select(things.c.id).where(is_in(things.c.id, bindparam("ids")), things.c.id != "b")
+    for ids in [["a"], ["b"], [], ["a", "b"], ["z"] * 9, ["z", "a", "y"]]:
+        assert [row.id for row in db.rows(some, {"ids": ids})] == ["a"] * ("a" in ids)
 
 
 def test_an_update_sets_only_the_columns_that_it_is_given(db):

@@ -9,6 +9,7 @@ from afterwit.actions import bandit
 from afterwit.actions.bandit import Belief
 from afterwit.actions.cues import cues_of
 from afterwit.learning.interface.services import Service
+from afterwit.store.among import among
 from afterwit.store.tables.actions import action_beliefs as beliefs
 
 # A cue that was seen once, such as an id, soon goes. A familiar one outlasts a long absence.
@@ -16,7 +17,7 @@ _STEPS_KEPT_PER_VISIT = 1000
 _MOST_STEPS_KEPT = 1_000_000
 
 _IN_SPACE = beliefs.c.space == bindparam("space")
-_READ = beliefs.select().where(_IN_SPACE, beliefs.c.cue.in_(bindparam("cues", expanding=True)))
+_READ = beliefs.select().where(_IN_SPACE, among(beliefs.c.cue, bindparam("cues")))
 _EXPIRE = beliefs.delete().where(_IN_SPACE, beliefs.c.expires < bindparam("step"))
 
 

@@ -9,9 +9,9 @@ from afterwit.actions.beliefs import Beliefs
 from afterwit.actions.metrics import Metrics
 from afterwit.actions.values import restored, storable
 from afterwit.inputs import MAX_TEXT_CHARACTERS
-from afterwit.learning.interface.services import Service
+from afterwit.learning.interface.services import Service, owned_rows
 from afterwit.store.database import AnyRow
-from afterwit.store.rows import Rows, moment
+from afterwit.store.rows import moment
 from afterwit.store.tables.actions import action_states, action_steps
 
 _IN_SPACE = action_steps.c.space == bindparam("space")
@@ -26,10 +26,10 @@ _DROP = (
 class History(Service):
     beliefs: Beliefs
     metrics: Metrics
+    _rows = owned_rows(action_steps, "step")
 
     def _open(self) -> None:
         self._size = self._settings.feedback_history_size
-        self._rows = Rows(self._db, self._name, action_steps, "step")
 
     def add(self, action: str, state: Any, reward: float | None, **more: Any) -> None:
         in_space = {"space": self._name}

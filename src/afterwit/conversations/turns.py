@@ -16,7 +16,7 @@ from afterwit.conversations.layout import Layout
 from afterwit.errors import InputError, NotFoundError
 from afterwit.learning.interface.services import Forgetting, Service
 from afterwit.store.database import AnyRow
-from afterwit.store.rows import Rows, batches
+from afterwit.store.rows import Rows
 
 ANSWERING = "answering"
 UNFINISHED = (ANSWERING, "stopped", "failed")
@@ -40,17 +40,6 @@ def episode_of(row: AnyRow) -> str | None:
 
 
 # Building a statement costs more than running it.
-@cache
-def _while_answering(layout: Layout) -> Executable:
-    turn = layout.turns.c
-    return layout.turns.update().where(
-        turn.space == bindparam("_space"),
-        turn.id == bindparam("_id"),
-        turn.attempt == bindparam("_attempt"),
-        turn.status == ANSWERING,
-    )
-
-
 @cache
 def _latest(layout: Layout) -> Executable:
     turn = layout.turns.c
@@ -104,11 +93,11 @@ class Turns(Service):
     def attempts(self, rows: Sequence[AnyRow]) -> defaultdict[str, list[AnyRow]]:
         """The earlier attempts at these turns, by the turn's id, the oldest first."""
         found = defaultdict[str, list[AnyRow]](list)
-        for batch in batches([row for row in rows if (row.attempt or 1) > 1]):
-            conversations = {self.conversation_of(row) for row in batch}
-            theirs = self._columns.attempt_of.in_([row.id for row in batch])
-            for one in self.rows.newest(self.layout.conversation.in_(conversations), theirs)[::-1]:
-                found[one.attempt_of].append(one)
+        retried = {row.id: self.conversation_of(row) for row in rows if (row.attempt or 1) > 1}
+        conversations = {self.layout.conversation.name: set(retried.values())}
+        theirs = self.rows.having(attempt_of=retried.keys(), **conversations)
+        for one in sorted(theirs, key=lambda one: one.id):
+            found[one.attempt_of].append(one)
         return found
 
     def first_messages(self, conversations: Sequence[str]) -> dict[str, str]:
@@ -147,10 +136,9 @@ class Turns(Service):
 
     def advance(self, row: AnyRow, **values: Any) -> bool:
         """Writes only while this attempt is still wanted, and says whether it is."""
-        values |= {"_space": self._name, "_id": row.id, "_attempt": row.attempt}
+        running = {"id": row.id, "attempt": row.attempt, "status": ANSWERING}
         with self._db.write(durable=False):
-            statement = _while_answering(self.layout)
-            return self._db.execute(statement, values | {"updated_at": time.time()}) > 0
+            return self.rows.update_having(values | {"updated_at": time.time()}, **running) > 0
 
     def attach(self, row: AnyRow, episode_id: str) -> bool:
         """Even an attempt that was stopped by now gets its episode, to be erased with it. If the

@@ -11,10 +11,10 @@ from afterwit.inbox.entries import Entry
 from afterwit.inbox.layout import inline
 from afterwit.inbox.likeness import pattern_of
 from afterwit.inbox.workspace import Workspace, scope_of
-from afterwit.learning.interface.services import Service
+from afterwit.learning.interface.services import Service, owned_rows
 from afterwit.store.database import AnyRow
 from afterwit.store.ids import digest
-from afterwit.store.rows import Rows, matching
+from afterwit.store.rows import matching
 from afterwit.store.tables.inbox import inbox_entries, inbox_workspaces
 
 
@@ -24,8 +24,7 @@ class Registration(NamedTuple):
 
 
 class Registrations(Service):
-    def _open(self) -> None:
-        self.rows = Rows(self._db, self._name, inbox_workspaces, "workspace")
+    rows = owned_rows(inbox_workspaces, "workspace")
 
     def all(self) -> list[Registration]:
         return [
@@ -36,10 +35,10 @@ class Registrations(Service):
 
 class Ledger(Service):
     _registrations: Registrations
+    _entries = owned_rows(inbox_entries, "inbox entry")
 
     def _open(self, workspace: Workspace) -> None:
         self._workspace, self._scope = workspace, workspace.scope
-        self._entries = Rows(self._db, self._name, inbox_entries, "inbox entry")
 
     def entries(self) -> Sequence[AnyRow]:
         """The oldest first."""

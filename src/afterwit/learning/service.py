@@ -3,8 +3,10 @@
 import inspect
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any, TypeVar, cast, get_args
+
+from sqlalchemy import Table
 
 from afterwit.learning.meter import Meter
 from afterwit.models.catalogue import Catalogue
@@ -14,6 +16,7 @@ from afterwit.settings import Settings
 from afterwit.store.database import Database
 from afterwit.store.index.entries import Index
 from afterwit.store.jobs import Jobs
+from afterwit.store.rows import Record, Records, Rows, reader
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,19 @@ class Service:
 
     def _open(self, *given: Any, **named: Any) -> None:
         """Set up the service's own state, from what its maker was given."""
+
+
+def owned(
+    table: Table, record: type[Record], noun: str = "row"
+) -> cached_property[Records[Record]]:
+    """Declares a service's table, whose rows it reads as a named tuple. Errors name the `noun`."""
+    read = reader(table, record)
+    return cached_property(lambda owner: Records(owner._db, owner._name, table, noun, read))
+
+
+def owned_rows(table: Table, noun: str = "row") -> cached_property[Rows]:
+    """The same with no record."""
+    return cached_property(lambda owner: Rows(owner._db, owner._name, table, noun))
 
 
 Wired = TypeVar("Wired", bound=Service)

@@ -9,14 +9,14 @@ from sqlalchemy import bindparam
 
 from afterwit import forks
 from afterwit.errors import NotFoundError
+from afterwit.store.among import among
 from afterwit.store.database import Database
 from afterwit.store.ids import digest
-from afterwit.store.rows import batches
 from afterwit.store.tables.proxy import provider_ids
 from afterwit.text.redaction import redact
 from afterwit.text.tokens import clip
 
-_OWNERS = provider_ids.select().where(provider_ids.c.key.in_(bindparam("keys", expanding=True)))
+_OWNERS = provider_ids.select().where(among(provider_ids.c.key, bindparam("keys")))
 _REMEMBERED = 50_000
 
 
@@ -48,8 +48,8 @@ class Owners:
         """Raises unless the first are this space's, and the others are no other space's."""
         named = {digest(one): one for one in (*own, *not_foreign)}
         owners = {key: self._latest.get(key) for key in named}
-        for batch in batches([key for key, owner in owners.items() if owner != space]):
-            for row in self._db.rows(_OWNERS, {"keys": batch}):
+        if unsure := [key for key, owner in owners.items() if owner != space]:
+            for row in self._db.rows(_OWNERS, {"keys": unsure}):
                 owners[row.key] = space if owners[row.key] == space else row.space
         self._remember(owners)
         for key, one in named.items():

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import bindparam, select
-
 from afterwit.learning.interface.messages import plain_messages
 from afterwit.learning.interface.records import EpisodeRow
-from afterwit.learning.interface.services import EpisodeStore, Service
+from afterwit.learning.interface.services import EpisodeStore, Service, owned_rows
 from afterwit.models.chat import Message
 from afterwit.models.endpoint import items
 from afterwit.store.ids import digest
@@ -14,30 +12,24 @@ from afterwit.store.tables.proxy import completion_keys as keys
 
 _RANDOM_ID_CHARACTERS = 20
 _MARKS = 4
-_EPISODE_OF = select(keys.c.episode_id).where(
-    keys.c.space == bindparam("space"), keys.c.key == bindparam("key")
-)
 
 
 class ReplyKeys(Service):
     _episode_store: EpisodeStore
+    _rows = owned_rows(keys)
 
     def remember(self, episode_id: str, found_by: Iterable[str | None]) -> None:
-        own = {"space": self._name, "episode_id": episode_id}
-        if rows := [own | {"key": key} for key in set(found_by) if key]:
-            self._db.upsert(keys, rows)
+        self._rows.upsert({"episode_id": episode_id, "key": key} for key in set(found_by) if key)
 
     def forget(self, key: str) -> bool:
         """Whether it was there. Of two who forget it at once, one is told so."""
-        return bool(
-            self._db.execute(keys.delete().where(keys.c.space == self._name, keys.c.key == key))
-        )
+        return self._rows.delete_having(key=key) > 0
 
     def episode_of(self, *found_by: str | None) -> EpisodeRow | None:
         """By the first key that is known."""
         for key in filter(None, found_by):
-            if episode_id := self._db.scalar(_EPISODE_OF, {"space": self._name, "key": key}):
-                return self._episode_store.find(episode_id)
+            if row := self._rows.one(key=key):
+                return self._episode_store.find(row.episode_id)
         return None
 
     def note_repeat(self, episode_id: str, reply_id: str) -> None:

@@ -13,7 +13,7 @@ from afterwit.errors import InputError
 from afterwit.store.database import Database
 from afterwit.store.jobs import UNLEASED
 from afterwit.store.migrations import REVISION
-from afterwit.store.rows import batches
+from afterwit.store.rows import Rows
 from afterwit.store.tables import schema
 from afterwit.store.tables.shared import index_entries, jobs
 from afterwit.text.tokens import clip
@@ -98,9 +98,7 @@ def erase_derived(db: Database, space: str, column: str, values: Sequence[str]) 
                 and table is not index_entries
                 and not table.info.get("erased_by_owner")
             ):
-                for batch in batches(values, 10_000):
-                    matches = table.c[column].in_(batch)
-                    db.execute(table.delete().where(table.c.space == space, matches))
+                Rows(db, space, table, "row").delete_having(**{column: values})
         db.scrub()
 
 

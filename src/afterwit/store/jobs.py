@@ -17,7 +17,7 @@ from sqlalchemy import ColumnElement, Executable, case
 from afterwit import forks
 from afterwit.store.database import AnyRow, Database, insert_for
 from afterwit.store.ids import digest, new_id
-from afterwit.store.rows import Condition, Rows, moment
+from afterwit.store.rows import Condition, Rows, matching, moment
 from afterwit.store.tables.shared import jobs
 from afterwit.text.redaction import redact
 from afterwit.text.tokens import clip
@@ -176,7 +176,7 @@ class Lease:
         self.finished = self.put_off = False
         self._db, self._row = db, row
         self._rows = Rows(db, row.space, jobs, "job")
-        self._held = (jobs.c.id == row.id, jobs.c.holder == holder)
+        self._held = {"id": row.id, "holder": holder}
 
     @contextmanager
     def step(self) -> Iterator[None]:
@@ -191,13 +191,13 @@ class Lease:
         """The last step: its result and the end of the job commit together."""
         with self.step():
             yield
-            unchanged = jobs.c.requests == self._row.requests
-            if not self._rows.delete_where(*self._held, unchanged):
+            if not self._rows.delete_having(requests=self._row.requests, **self._held):
                 self._release(failures=0, cause=None, run_at=time.time())
         self.finished = True
 
     def renew(self) -> bool:
-        return self._rows.update_where(*self._held, lease_until=time.time() + LEASE_SECONDS) > 0
+        renewed = {"lease_until": time.time() + LEASE_SECONDS}
+        return self._rows.update_having(renewed, **self._held) > 0
 
     def wait(self, seconds: float, cause: str | None = None) -> None:
         """Give the job back for later. Waiting is not failing."""
@@ -218,7 +218,7 @@ class Lease:
         return case((jobs.c.cause.is_not_distinct_from(self._row.cause), cause), else_=jobs.c.cause)
 
     def _release(self, **values: Any) -> None:
-        self._rows.update_where(*self._held, **UNLEASED, **values)
+        self._rows.update_where(*matching(jobs, **self._held), **UNLEASED, **values)
 
 
 def lease_next(

@@ -13,9 +13,6 @@ from weakref import WeakKeyDictionary
 from sqlalchemy import Connection, Dialect, Executable, exc
 
 Values = Mapping[str, Any]
-_Shape = tuple[object, ...]
-
-_MOST_SHAPES = 100
 
 
 class Result(NamedTuple):
@@ -37,14 +34,14 @@ class Result(NamedTuple):
 class Prepared:
     def __init__(self, statement: Any, dialect: Dialect, values: Values) -> None:
         compiled = statement.compile(dialect=dialect, column_keys=list(values))
-        sql = compiled.construct_expanded_state(values).statement
+        self.is_fixed = not compiled.post_compile_params
+        """Otherwise its SQL depends on its values, as that of a plain IN does."""
         # For a bare LIMIT ?, newer SQLite plans the statement again at every run.
-        self._sql = sql.replace("LIMIT ?", "LIMIT 0 + ?")
+        self._sql = compiled.string.replace("LIMIT ?", "LIMIT 0 + ?")
         self._constants = compiled.construct_params(values)
         binds = [(name, compiled.binds[name]) for name in compiled.positiontup]
         self._binds = [
-            (name, bind.expanding, bind.type.dialect_impl(dialect).bind_processor(dialect))
-            for name, bind in binds
+            (name, bind.type.dialect_impl(dialect).bind_processor(dialect)) for name, bind in binds
         ]
         for name in values:
             self._constants.pop(name, None)
@@ -68,14 +65,8 @@ class Prepared:
             raise exc.DBAPIError.instance(self._sql, None, error, sqlite3.Error) from error
 
     def _bound(self, values: Values) -> list[Any]:
-        bound: list[Any] = []
-        for name, is_list, write in self._binds:
-            value = values[name] if name in values else self._constants[name]
-            if is_list:
-                bound += map(write, value) if write else value
-            else:
-                bound.append(write(value) if write else value)
-        return bound
+        given = {**self._constants, **values}
+        return [write(given[name]) if write else given[name] for name, write in self._binds]
 
     def _read(self, row: list[Any]) -> Any:
         for at, read in self._readers:
@@ -83,28 +74,17 @@ class Prepared:
         return self._row._make(row)
 
 
-class _Shapes:
-    """One statement has other SQL for other columns, and for each length of a list in an IN."""
-
-    def __init__(self, statement: Any, dialect: Dialect) -> None:
-        binds = statement.compile(dialect=dialect, column_keys=None).binds
-        self.lists = [name for name, bind in binds.items() if bind.expanding and bind.required]
-        self.prepared: dict[_Shape, Prepared] = {}
-
-
 class PreparedStatements:
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
-        self._seen: WeakKeyDictionary[Executable, _Shapes | None] = WeakKeyDictionary()
+        # One statement has other SQL for other columns.
+        self._seen = WeakKeyDictionary[Executable, dict[tuple[str, ...], Prepared]]()
 
     def find(self, statement: Executable, values: Values) -> Prepared | None:
         """None for a statement that is new: most are built for one use."""
-        if (shapes := self._seen.get(statement)) is None:
-            if statement not in self._seen or statement.is_text:
-                self._seen[statement] = None
-                return None
-            shapes = self._seen[statement] = _Shapes(statement, self._dialect)
-        shape = (*values, *(len(values[name]) for name in shapes.lists))
-        if shape not in shapes.prepared and len(shapes.prepared) < _MOST_SHAPES:
-            shapes.prepared[shape] = Prepared(statement, self._dialect, values)
-        return shapes.prepared.get(shape)
+        if (by_columns := self._seen.get(statement)) is None or statement.is_text:
+            self._seen[statement] = {}
+            return None
+        if (prepared := by_columns.get(columns := tuple(values))) is None:
+            prepared = by_columns[columns] = Prepared(statement, self._dialect, values)
+        return prepared if prepared.is_fixed else None

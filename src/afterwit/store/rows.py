@@ -1,11 +1,12 @@
 """A space's rows in one table. Every statement made here is bound to that space."""
 
+import operator
 import re
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache, partial
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 from sqlalchemy import (
     ColumnElement,
@@ -21,6 +22,7 @@ from sqlalchemy import (
 )
 
 from afterwit.errors import NotFoundError
+from afterwit.store.among import among
 from afterwit.store.database import AnyRow, Database, Parameters
 from afterwit.store.ids import new_id
 from afterwit.text.redaction import redact
@@ -29,12 +31,19 @@ Condition = ColumnElement[bool]
 Item = TypeVar("Item")
 Record = TypeVar("Record")
 
+Match = str | int | Collection[str] | None
+"""What a column holds: this value, one of these, or with None no value."""
+
+_TESTS: dict[str, Callable[[Any, Any], Condition]] = {
+    "equal": operator.eq,
+    "among": among,
+    "null": lambda column, _: column.is_(None),
+}
 _FEW_IDS = 4
 _QUOTED = re.compile(r'"(\w+)"')
 
 
 def batches(items: Sequence[Item], size: int = 500) -> Iterable[Sequence[Item]]:
-    """Databases limit the number of values in one statement."""
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
@@ -60,35 +69,37 @@ def reader(table: Table, record: type[Record]) -> Callable[[AnyRow], Record]:
     return partial(tuple.__new__, record)  # type: ignore[type-var]
 
 
-class _Statements(NamedTuple):
-    get: Executable
-    many: Executable
-    insert: Executable
-    update: Executable
-
-
-# Building a statement costs more than running it, so those on the hot paths are built once.
+# Building a statement costs more than running it.
 @cache
-def _statements(table: Table) -> _Statements:
-    in_space = table.c.space == bindparam("_space")
-    has_id = table.c.id == bindparam("_id")
-    return _Statements(
-        table.select().where(in_space, has_id),
-        table.select().where(in_space, table.c.id.in_(bindparam("_ids", expanding=True))),
-        table.insert(),
-        table.update().where(in_space, has_id),
-    )
+def _statement(table: Table, verb: str, tests: tuple[tuple[str, str], ...]) -> Executable:
+    """`verb` is one of SQL's, or a column to select. Each of the `tests` names its column."""
+    conditions = [_TESTS[test](table.c[name], bindparam(f"_{name}")) for name, test in tests]
+    start = getattr(table, verb.lower())() if verb.isupper() else select(table.c[verb])
+    statement: Executable = start.where(*conditions) if conditions else start
+    return statement
 
 
 class Records(Generic[Record]):
-    """For tables made with `space_table`. `noun` names one row in messages, and `read` turns a
-    row into its record."""
+    """`noun` names one row in messages, and `read` turns a row into its record.
+
+    Rows are named by `Match` keywords, by SQL conditions, or in a `space_table` by their ids.
+    """
 
     def __init__(
         self, db: Database, space: str, table: Table, noun: str, read: Callable[[AnyRow], Record]
     ) -> None:
-        self._db, self._space, self._table, self._noun = db, space, table, noun
-        self._statements, self._read = _statements(table), read
+        self._db, self._space, self._table, self._noun, self._read = db, space, table, noun, read
+
+    def having(self, **match: Match) -> list[Record]:
+        """In no order."""
+        return list(map(self._read, self._selected("SELECT", match)))
+
+    def one(self, **match: Match) -> Record | None:
+        return next(iter(self.having(**match)), None)
+
+    def column(self, name: str, /, **match: Match) -> list[Any]:
+        """Its different values, in order."""
+        return sorted({row[0] for row in self._selected(name, match)})
 
     def fetch(self, statement: Executable, parameters: Parameters = None) -> list[Record]:
         """For a statement that selects whole rows."""
@@ -96,9 +107,7 @@ class Records(Generic[Record]):
 
     def find(self, item_id: str) -> Record | None:
         storable = isinstance(item_id, str) and item_id.isprintable()
-        parameters = {"_space": self._space, "_id": item_id}
-        row = self._db.first(self._statements.get, parameters) if storable else None
-        return None if row is None else self._read(row)
+        return self.one(id=item_id) if storable else None
 
     def get(self, item_id: str) -> Record:
         if (row := self.find(item_id)) is None:
@@ -108,11 +117,7 @@ class Records(Generic[Record]):
 
     def many(self, ids: Sequence[str]) -> list[Record]:
         """The rows that exist, in the order of `ids`."""
-        found = {
-            row.id: self._read(row)
-            for batch in batches(ids)
-            for row in self._db.rows(self._statements.many, {"_space": self._space, "_ids": batch})
-        }
+        found = {row.id: self._read(row) for row in self._selected("SELECT", {"id": ids})}
         return [found[item_id] for item_id in ids if item_id in found]
 
     def select(self, *columns: Any) -> Select[*tuple[Any, ...]]:
@@ -130,49 +135,87 @@ class Records(Generic[Record]):
             row.id for row in self._db.rows(self.select(self._table.c.id).where(*conditions))
         )
 
-    def ids_with(self, column: str, values: Sequence[str]) -> list[str]:
-        among = self._table.c[column].in_
-        return [item for batch in batches(values, 10_000) for item in self.ids(among(batch))]
-
-    def mentioning(self, column: str, ids: Sequence[str], *among: Condition) -> list[str]:
-        """The rows whose JSON in that column holds one of these ids. It reads all `among`."""
+    def mentioning(self, column: str, ids: Sequence[str], *within: Condition) -> list[str]:
+        """The rows whose JSON in that column holds one of these ids. It reads all `within`."""
         as_text = cast(self._table.c[column], Text)
         if len(ids) <= _FEW_IDS:
             quoted = [as_text.contains(f'"{item}"', autoescape=True) for item in ids]
-            return self.ids(*among, or_(*quoted)) if ids else []
+            return self.ids(*within, or_(*quoted)) if ids else []
         wanted = set(ids)
         with self._db.read() as connection:
-            rows = connection.execute(self.select(self._table.c.id, as_text).where(*among))
+            rows = connection.execute(self.select(self._table.c.id, as_text).where(*within))
             return [row[0] for row in rows if not wanted.isdisjoint(ids_in(row[1]))]
 
     def count(self, *conditions: Condition) -> int:
         return int(self._db.scalar(self.select(func.count()).where(*conditions)))
 
     def add(self, **values: Any) -> str:
-        row = {"id": new_id(), "created_at": time.time(), **values, "space": self._space}
-        self._db.execute(self._statements.insert, row)
+        row = {"id": new_id(), "created_at": time.time(), **values}
+        self.insert([row])
         return str(row["id"])
 
-    def update(self, item_id: str, /, **values: Any) -> bool:
-        parameters = {"_space": self._space, "_id": item_id, **values}
-        return self._db.execute(self._statements.update, parameters) > 0
+    def insert(self, rows: Iterable[Mapping[str, Any]]) -> None:
+        if own := self._in_space(rows):
+            self._db.execute(_statement(self._table, "INSERT", ()), own)
 
-    def update_each(self, ids: Sequence[str], /, **values: Any) -> None:
-        if ids:
-            rows = [{"_space": self._space, "_id": item_id, **values} for item_id in ids]
-            self._db.execute(self._statements.update, rows)
+    def insert_new(self, rows: Iterable[Mapping[str, Any]]) -> None:
+        """A row that has the key of one of them stays as it is."""
+        if own := self._in_space(rows):
+            self._db.execute(self._db.insert(self._table).on_conflict_do_nothing(), own)
+
+    def upsert(self, rows: Iterable[Mapping[str, Any]]) -> None:
+        if own := self._in_space(rows):
+            self._db.upsert(self._table, own)
+
+    def update(self, item_id: str, /, **values: Any) -> bool:
+        return self.update_having(values, id=item_id) > 0
+
+    def update_each(self, ids: Collection[str], /, **values: Any) -> None:
+        self.update_having(values, id=ids)
+
+    def update_having(self, values: Mapping[str, Any], /, **match: Match) -> int:
+        statement, bound = self._matched("UPDATE", match)
+        return 0 if statement is None else self._db.execute(statement, {**bound, **values})
 
     def update_where(self, *conditions: Condition, **values: Any) -> int:
         in_space = self._table.c.space == self._space
         return self._db.execute(self._table.update().where(in_space, *conditions).values(values))
 
-    def delete(self, ids: Sequence[str]) -> int:
-        with self._db.write():
-            return sum(self.delete_where(self._table.c.id.in_(batch)) for batch in batches(ids))
+    def delete(self, ids: Collection[str]) -> int:
+        return self.delete_having(id=ids)
+
+    def delete_having(self, **match: Match) -> int:
+        statement, bound = self._matched("DELETE", match)
+        return 0 if statement is None else self._db.execute(statement, bound)
 
     def delete_where(self, *conditions: Condition) -> int:
         in_space = self._table.c.space == self._space
         return self._db.execute(self._table.delete().where(in_space, *conditions))
+
+    def _selected(self, verb: str, match: Mapping[str, Match]) -> Sequence[AnyRow]:
+        statement, bound = self._matched(verb, match)
+        return [] if statement is None else self._db.rows(statement, bound)
+
+    def _matched(
+        self, verb: str, match: Mapping[str, Match]
+    ) -> tuple[Executable | None, dict[str, Any]]:
+        """With its parameters. There is no statement where an empty list rules out every row."""
+        tests, bound = [("space", "equal")], dict[str, Any](_space=self._space)
+        for name, value in match.items():
+            if value is None:
+                tests.append((name, "null"))
+            elif isinstance(value, str | int):
+                tests.append((name, "equal"))
+                bound[f"_{name}"] = value
+            elif value:
+                tests.append((name, "among"))
+                bound[f"_{name}"] = list(value)
+            else:
+                return None, {}
+        return _statement(self._table, verb, tuple(tests)), bound
+
+    def _in_space(self, rows: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
+        return [{**row, "space": self._space} for row in rows]
 
 
 class Rows(Records[AnyRow]):

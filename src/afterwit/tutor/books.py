@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 from afterwit import inputs
 from afterwit.errors import InputError, NotFoundError
-from afterwit.learning.interface.services import Forgetting, Service
+from afterwit.learning.interface.services import Forgetting, Service, owned_rows
 from afterwit.store.database import AnyRow
 from afterwit.store.ids import new_id
 from afterwit.store.index.entries import EMBED_JOB
 from afterwit.store.jobs import Jobs
-from afterwit.store.rows import Rows
 from afterwit.store.tables.tutor import book_files, book_shares, book_shelf, books
 from afterwit.text.tokens import clip, normalise, one_line
 from afterwit.tutor.book import Book, Chapter, OpenBook, Status, scope_of
@@ -38,14 +37,14 @@ class Books(Service):
     _forgetting: Forgetting
     _indexing: Indexing
     _passages_of: Callable[..., Passages]
+    shelf = owned_rows(book_shelf, "book")
+    _own = owned_rows(books, "book")
+    _files = owned_rows(book_files, "book's file")
+    _shares = owned_rows(book_shares, "shared book")
 
     def _open(self, books_of: Callable[[str], "Books"]) -> None:
         """`books_of` gives another student's."""
         self._books_of = books_of
-        self.shelf = Rows(self._db, self._name, book_shelf, "book")
-        self._own = Rows(self._db, self._name, books, "book")
-        self._files = Rows(self._db, self._name, book_files, "book's file")
-        self._shares = Rows(self._db, self._name, book_shares, "shared book")
 
     def list(self) -> list[Book]:
         """The active book, which is the one opened last, comes first."""

@@ -7,11 +7,12 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
-from afterwit.learning.interface.services import Embedding, Service
+from afterwit.learning.interface.services import Embedding, Service, owned_rows
+from afterwit.store.among import among
 from afterwit.store.database import AnyRow, Database
 from afterwit.store.index.entries import Entry
 from afterwit.store.index.search import Candidate, Query, Where
-from afterwit.store.rows import Condition, Rows, batches
+from afterwit.store.rows import Condition, Rows
 from afterwit.store.tables.tutor import book_passages as table
 from afterwit.tutor.formats.document import Unread
 from afterwit.tutor.formats.scripts import typed
@@ -50,6 +51,7 @@ class Passages(Service):
     earlier edition's passage finds the one that `moved` names."""
 
     _embedding: Embedding
+    _rows = owned_rows(table, "passage")
 
     def _open(
         self,
@@ -60,7 +62,6 @@ class Passages(Service):
         self._edition, self._spellings = edition, spellings or {}
         self._moved = moved or {}
         self.collection = f"book:{edition}"
-        self._rows = Rows(self._db, self._name, table, "passage")
         self._in_edition = table.c.edition == edition
 
     def add(self, passages: Sequence[Passage], scope: str) -> None:
@@ -93,11 +94,7 @@ class Passages(Service):
 
     def with_ids(self, ids: Sequence[str]) -> dict[str, Passage]:
         keys = {one: self._moved.get(one, one) for one in ids if one.isalnum()}
-        found = {
-            passage.id: passage
-            for batch in batches(list(keys.values()))
-            for passage in self._where(table.c.key.in_(batch))
-        }
+        found = {passage.id: passage for passage in self._where(among(table.c.key, keys.values()))}
         return {one: found[key] for one, key in keys.items() if key in found}
 
     def between(self, start: int, stop: int) -> list[Passage]:

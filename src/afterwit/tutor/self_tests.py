@@ -11,11 +11,11 @@ from fsrs import Card, Rating, Scheduler
 
 from afterwit import inputs
 from afterwit.errors import InputError, ModelError, ModelUnavailableError, NotFoundError
-from afterwit.learning.interface.services import Service, Usage
+from afterwit.learning.interface.services import Service, Usage, owned_rows
 from afterwit.models.chat import ChatModel
 from afterwit.store.database import AnyRow
 from afterwit.store.ids import new_id
-from afterwit.store.rows import Rows, moment
+from afterwit.store.rows import moment
 from afterwit.store.tables.tutor import book_questions as table
 from afterwit.tutor.book import OpenBook
 from afterwit.tutor.grading import SCORES, Grade, Grader, Verdict, grade
@@ -75,10 +75,10 @@ class Question:
 
 class SelfTests(Service):
     _usage: Usage
+    _rows = owned_rows(table, "question")
 
     def _open(self, book: OpenBook, model: ChatModel | None) -> None:
         self._book = book
-        self._rows = Rows(self._db, self._name, table, "question")
         self._in_book = table.c.scope == book.scope
         can_judge = model is not None and model.traits.can.judge
         self._model = self._usage.chat(_PURPOSE, model) if can_judge else None

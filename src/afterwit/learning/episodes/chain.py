@@ -25,10 +25,11 @@ from afterwit.learning.episodes.histories import (
 )
 from afterwit.learning.episodes.history_parts import Part
 from afterwit.learning.episodes.rows import EpisodeRow
-from afterwit.learning.service import Service
+from afterwit.learning.service import Service, owned
 from afterwit.models.chat import Message
+from afterwit.store.among import among
 from afterwit.store.ids import digest, new_id
-from afterwit.store.rows import batches, reader
+from afterwit.store.rows import batches
 from afterwit.store.tables.chain import links
 
 _UNLINKED = "unlinked"
@@ -36,15 +37,18 @@ _UNLINKED = "unlinked"
 _CANDIDATES = 8
 _MISSED_TURNS = 3
 
-_IN_SPACE = links.c.space == bindparam("_space")
-_GET = links.select().where(_IN_SPACE, links.c.episode_id == bindparam("_id"))
-_MANY = links.select().where(_IN_SPACE, links.c.episode_id.in_(bindparam("_ids", expanding=True)))
-_WITH_A_PAST = _MANY.where(links.c.past.is_not(None))
-_UPDATE = links.update().where(_IN_SPACE, links.c.episode_id == bindparam("_id"))
-_NEXT = links.select().where(_IN_SPACE, links.c.previous_id == bindparam("_id"))
-_SAID = links.select().where(_IN_SPACE, links.c.exchange == bindparam("_exchange"))
-_SAID_LAST = _SAID.order_by(links.c.episode_id.desc()).limit(_CANDIDATES)
+_SAID_LAST = (
+    links.select()
+    .where(links.c.space == bindparam("_space"), links.c.exchange == bindparam("_exchange"))
+    .order_by(links.c.episode_id.desc())
+    .limit(_CANDIDATES)
+)
 _SAID_AFTER = _SAID_LAST.where(links.c.past.is_not_distinct_from(bindparam("_past")))
+_WITH_A_PAST = links.select().where(
+    links.c.space == bindparam("_space"),
+    among(links.c.episode_id, bindparam("_ids")),
+    links.c.past.is_not(None),
+)
 
 
 class Link(NamedTuple):
@@ -79,11 +83,9 @@ class Place(NamedTuple):
         return sum(turn.end - turn.start > 1 for turn in since)
 
 
-_read = reader(links, Link)
-
-
 class Chain(Service):
     _episode_store: EpisodeStore
+    _links = owned(links, Link)
 
     def history(self, row: EpisodeRow) -> list[Message]:
         """The messages before the episode's task: redacted, and without those that were erased."""
@@ -92,7 +94,7 @@ class Chain(Service):
     def histories(self, rows: Sequence[EpisodeRow]) -> dict[str, list[Message]]:
         whole: dict[str, list[Part]] = {}
         with self._db.read():
-            for link in sorted(self._many([row.id for row in rows])):
+            for link in sorted(self._links.having(episode_id=[row.id for row in rows])):
                 whole[link.episode_id] = self._resolved(link, whole)
         return {
             row.id: row.request.get("history")
@@ -106,18 +108,16 @@ class Chain(Service):
         return self._episode_store.find(link.previous_id) if link and link.previous_id else None
 
     def previous_ids(self, episode_ids: Sequence[str]) -> dict[str, str | None]:
-        return {link.episode_id: link.previous_id for link in self._many(episode_ids)}
+        return {
+            link.episode_id: link.previous_id for link in self._links.having(episode_id=episode_ids)
+        }
 
     def has_a_past(self, episode_id: str) -> bool:
         link = self.link(episode_id)
         return link is not None and bool(link.past or link.previous_id)
 
     def with_a_past(self, episode_ids: Sequence[str]) -> list[Link]:
-        return [
-            _read(row)
-            for batch in batches(episode_ids)
-            for row in self._db.rows(_WITH_A_PAST, {"_space": self._name, "_ids": batch})
-        ]
+        return self._links.fetch(_WITH_A_PAST, {"_space": self._name, "_ids": episode_ids})
 
     def place(
         self,
@@ -177,35 +177,28 @@ class Chain(Service):
 
     def catch_up(self) -> None:
         """Finish the migration. What a killed process leaves is done by the next."""
-        marked = self._db.rows(_SAID, {"_space": self._name, "_exchange": _UNLINKED})
-        self.adopt([row.episode_id for row in marked])
+        self.adopt(self._links.column("episode_id", exchange=_UNLINKED))
 
     def link(self, episode_id: str) -> Link | None:
-        row = self._db.first(_GET, {"_space": self._name, "_id": episode_id})
-        return None if row is None else _read(row)
+        return self._links.one(episode_id=episode_id)
 
     def next(self, episode_id: str) -> list[Link]:
-        return list(map(_read, self._db.rows(_NEXT, {"_space": self._name, "_id": episode_id})))
+        return self._links.having(previous_id=episode_id)
 
     def saying(self, exchange: str) -> list[Link]:
         """The newest turns with that task and answer."""
-        wanted = {"_space": self._name, "_exchange": exchange}
-        return list(map(_read, self._db.rows(_SAID_LAST, wanted)))
+        return self._links.fetch(_SAID_LAST, {"_space": self._name, "_exchange": exchange})
 
     def holding_messages(self, scope: str | None, after_id: str) -> Iterator[Link]:
         """In a transaction."""
-        wanted = links.select().where(
-            links.c.space == self._name,
-            links.c.scope.is_not_distinct_from(scope),
-            links.c.parts.is_not(None),
-        )
-        page = wanted.order_by(links.c.episode_id).limit(200)
-        while rows := self._db.rows(page.where(links.c.episode_id > after_id)):
-            yield from map(_read, rows)
+        wanted = links.c.scope.is_not_distinct_from(scope), links.c.parts.is_not(None)
+        page = self._links.select().where(*wanted).order_by(links.c.episode_id).limit(200)
+        while rows := self._links.fetch(page.where(links.c.episode_id > after_id)):
+            yield from rows
             after_id = rows[-1].episode_id
 
     def update(self, episode_id: str, /, **columns: object) -> bool:
-        return self._db.execute(_UPDATE, {"_space": self._name, "_id": episode_id, **columns}) > 0
+        return self._links.update_having(columns, episode_id=episode_id) > 0
 
     def remove(self, episode_ids: Sequence[str]) -> None:
         """The turns that follow take over the messages that they borrowed."""
@@ -213,20 +206,11 @@ class Chain(Service):
             for link in self.next(gone.episode_id):
                 parts = history_parts.composed(link.parts or (), gone.parts or ())
                 self.update(link.episode_id, previous_id=gone.previous_id, parts=parts or None)
-        for batch in batches(episode_ids):
-            theirs = links.c.space == self._name, links.c.episode_id.in_(batch)
-            self._db.execute(links.delete().where(*theirs))
+        self._links.delete_having(episode_id=episode_ids)
 
     def prune(self, days: float) -> int:
         """Remove old episodes. The turns that follow them keep their whole history."""
         return self._episode_store.prune(days, self.remove)
-
-    def _many(self, ids: Sequence[str]) -> list[Link]:
-        return [
-            _read(row)
-            for batch in batches(ids)
-            for row in self._db.rows(_MANY, {"_space": self._name, "_ids": batch})
-        ]
 
     def _said(
         self, history: History, number: int, scope: str | None, conversation: str | None
@@ -235,7 +219,7 @@ class Chain(Service):
         turn = history.turns[number]
         exchange = exchange_key(scope, conversation, turn.task, turn.answer)
         wanted = {"_space": self._name, "_exchange": exchange, "_past": history.past(number)}
-        found = list(map(_read, self._db.rows(_SAID_AFTER, wanted)))
+        found = self._links.fetch(_SAID_AFTER, wanted)
         if not found and number:
             # A client that sends only the latest turns.
             before = history.turns[number - 1]
@@ -276,7 +260,7 @@ class Chain(Service):
             raise InputError(f"The history is over the limit of {most:,} new characters.")
         digests = exchange, history.past(), history.seal()
         link = Link(self._name, episode_id, scope, previous_id, *digests, parts or None)
-        self._db.upsert(links, link._asdict())
+        self._links.upsert([link._asdict()])
 
     def _parts(self, history: History, before: Link | None) -> list[Part]:
         def message(at: int) -> Message:

@@ -13,8 +13,9 @@ from afterwit.learning.episodes.grades import CHOSEN, IMPORTED, SELF_RATED, Sour
 from afterwit.learning.episodes.metadata import Metadata, having
 from afterwit.learning.episodes.tool_uses import ToolUses
 from afterwit.learning.service import Service
+from afterwit.store.among import among
 from afterwit.store.database import AnyRow
-from afterwit.store.rows import Condition, batches
+from afterwit.store.rows import Condition
 from afterwit.store.tables.learning import AWAITS_A_GRADE, episodes
 
 _STORED_AS = {
@@ -110,7 +111,7 @@ class EpisodeLists(Service):
 
     def among(self, ids: Sequence[str], wanted: EpisodeFilter, *, once: bool = False) -> list[str]:
         """Those that pass the filter, in the same order; with `once`, one of each conversation."""
-        passing = self._listed(wanted, *_PLACE).where(episodes.c.id.in_(ids))
+        passing = self._listed(wanted, *_PLACE).where(among(episodes.c.id, ids))
         kept = {row.id: row for row in self._db.rows(passing)}
         rows = [kept[one] for one in ids if one in kept]
         return list(_one_of_each(rows)) if once else [row.id for row in rows]
@@ -125,8 +126,8 @@ class EpisodeLists(Service):
             episodes.c.output.is_(None) & episodes.c.task.ilike(pattern, escape="/")
         )
         latest = self._listed(wanted, episodes.c.id).order_by(*_NEWEST_FIRST).limit(_SEARCHED_RUNS)
-        among = episodes.c.space == self._name, episodes.c.id.in_(latest.correlate(None))
-        found = select(episodes.c.id).where(*among, holds).order_by(episodes.c.id.desc())
+        recent = episodes.c.space == self._name, episodes.c.id.in_(latest.correlate(None))
+        found = select(episodes.c.id).where(*recent, holds).order_by(episodes.c.id.desc())
         return [row[0] for row in self._db.rows(found.limit(limit))]
 
     def ungraded(self, kind: str, limit: int) -> list[Ungraded]:
@@ -154,9 +155,8 @@ class EpisodeLists(Service):
     def tasks(self, ids: Sequence[str], characters: int) -> dict[str, str]:
         """The start of each one's task."""
         starts = select(episodes.c.id, func.substr(episodes.c.task, 1, characters))
-        ours = starts.where(episodes.c.space == self._name)
-        rows = (self._db.rows(ours.where(episodes.c.id.in_(batch))) for batch in batches(ids))
-        return {row[0]: row[1] for batch in rows for row in batch}
+        theirs = starts.where(episodes.c.space == self._name, among(episodes.c.id, ids))
+        return {row[0]: row[1] for row in self._db.rows(theirs)}
 
     def ungraded_by_kind(self) -> dict[str, int]:
         """The kind with the newest such episode first."""

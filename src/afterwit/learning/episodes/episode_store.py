@@ -17,9 +17,10 @@ from afterwit.learning.episodes.metadata import Metadata, having
 from afterwit.learning.episodes.quotes import QuoteLists, Stretch
 from afterwit.learning.episodes.rows import OBJECTION_COLLECTION, EpisodeRow
 from afterwit.learning.episodes.tallies import ScoreRun, Sums, Tallies
-from afterwit.learning.service import Service
+from afterwit.learning.service import Service, owned
 from afterwit.models.chat import Message
-from afterwit.store.rows import Condition, Records, batches, ids_in, matching, reader
+from afterwit.store.among import among
+from afterwit.store.rows import Condition, batches, ids_in, matching
 from afterwit.store.tables.learning import SAVED_A_CALL, episodes
 
 COLLECTION = "episodes"
@@ -44,11 +45,9 @@ _GRADES_OF_CONVERSATION = _GRADES.where(
     episodes.c.conversation == bindparam("id"),
     episodes.c.scope.is_not_distinct_from(bindparam("scope")),
 )
-_AMONG = episodes.c.space == bindparam("space"), episodes.c.id.in_(bindparam("ids", expanding=True))
+_AMONG = episodes.c.space == bindparam("space"), among(episodes.c.id, bindparam("ids"))
 _TRACED = episodes.select().where(*_AMONG, episodes.c.trace.is_not(None))
-_CONVERSATIONS = select(*episodes.c["id", "conversation"]).where(
-    episodes.c.space == bindparam("space"), episodes.c.id.in_(bindparam("ids", expanding=True))
-)
+_CONVERSATIONS = select(*episodes.c["id", "conversation"]).where(*_AMONG)
 _NEWEST_OF_KIND = (
     select(episodes.c.id)
     .where(episodes.c.space == bindparam("space"), episodes.c.kind == bindparam("kind"))
@@ -101,11 +100,9 @@ Part = TypeVar("Part", Score, GuessOutcome)
 class EpisodeStore(Service):
     _tallies: Tallies
     _quote_lists: QuoteLists
+    _rows = owned(episodes, EpisodeRow, "episode")
 
     def _open(self) -> None:
-        self._rows = Records(
-            self._db, self._name, episodes, "episode", reader(episodes, EpisodeRow)
-        )
         self._untallied = Counter[str]()
         self._added = count()
 
@@ -119,21 +116,15 @@ class EpisodeStore(Service):
         return self._rows.many(ids)
 
     def missing(self, ids: Collection[str]) -> set[str]:
-        return set(ids).difference(self._rows.ids_with("id", list(ids)))
+        return set(ids).difference(self._rows.column("id", id=ids))
 
     def with_request_key(self, ids: Sequence[str], key: str) -> list[str]:
         has_key = episodes.c.request[key].as_string().is_not(None)
-        return [
-            one for part in batches(ids) for one in self._rows.ids(episodes.c.id.in_(part), has_key)
-        ]
+        return self._rows.ids(among(episodes.c.id, ids), has_key)
 
     def traced(self, ids: Sequence[str]) -> list[EpisodeRow]:
         """Those of them that have a trace."""
-        return [
-            row
-            for part in batches(ids)
-            for row in self._rows.fetch(_TRACED, {"space": self._name, "ids": part})
-        ]
+        return self._rows.fetch(_TRACED, {"space": self._name, "ids": ids}) if ids else []
 
     def with_traces(self, kind: str | None, scope: str | None) -> Iterator[EpisodeRow]:
         """The newest first."""
@@ -190,7 +181,7 @@ class EpisodeStore(Service):
 
     def with_metadata(self, ids: Sequence[str], metadata: Metadata) -> list[str]:
         """Those of `ids` that have it, in the same order."""
-        kept = set(self._rows.ids(episodes.c.id.in_(ids), *having(self._name, metadata)))
+        kept = set(self._rows.ids(among(episodes.c.id, ids), *having(self._name, metadata)))
         return [episode_id for episode_id in ids if episode_id in kept]
 
     def latest_turn(
@@ -327,8 +318,8 @@ class EpisodeStore(Service):
     def erase_quotes_of(self, item_ids: Sequence[str]) -> None:
         """Drop the stored guidance of every episode that was shown one of these items."""
         stretches = map(_within, self._quote_lists.stretches_with(item_ids))
-        for among in (_IS_UNLISTED, *stretches):
-            shown = self._rows.mentioning("recalled", item_ids, among)
+        for stretch in (_IS_UNLISTED, *stretches):
+            shown = self._rows.mentioning("recalled", item_ids, stretch)
             self._rows.update_each(shown, guidance=None)
 
     def erase(self, rows: Sequence[EpisodeRow]) -> None:

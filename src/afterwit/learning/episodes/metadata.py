@@ -5,12 +5,12 @@ import math
 from collections.abc import Mapping, Sequence
 from uuid import UUID
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import select
 
 from afterwit import inputs
 from afterwit.errors import InputError
-from afterwit.learning.service import Service
-from afterwit.store.rows import Condition, batches
+from afterwit.learning.service import Service, owned_rows
+from afterwit.store.rows import Condition
 from afterwit.store.tables.episode_metadata import episode_metadata as table
 from afterwit.store.tables.learning import episodes
 from afterwit.text.redaction import UNSTORABLE, redact_data
@@ -22,10 +22,6 @@ Metadata = Mapping[str, Label | UUID | None]
 
 MAX_KEYS = 32
 MAX_KEY_CHARACTERS = 64
-_OF_EPISODES = select(*table.c["episode_id", "key", "value"]).where(
-    table.c.space == bindparam("_space"),
-    table.c.episode_id.in_(bindparam("_ids", expanding=True)),
-)
 
 
 def storable(metadata: Metadata | None) -> dict[str, Label]:
@@ -49,23 +45,21 @@ def having(space: str, wanted: Metadata | None) -> list[Condition]:
 
 
 class EpisodeMetadata(Service):
+    _rows = owned_rows(table)
+
     def of(self, episode_ids: Sequence[str]) -> dict[str, dict[str, Label]]:
         """By episode, for those that have any."""
         found: dict[str, dict[str, Label]] = {}
-        for batch in batches(episode_ids):
-            for row in self._db.rows(_OF_EPISODES, {"_space": self._name, "_ids": batch}):
-                found.setdefault(row.episode_id, {})[row.key] = json.loads(row.value)
+        for row in self._rows.having(episode_id=episode_ids):
+            found.setdefault(row.episode_id, {})[row.key] = json.loads(row.value)
         return found
 
     def add(self, episode_id: str, metadata: Mapping[str, Label]) -> None:
         """Sets these keys, which `storable` has checked, and leaves the episode's others."""
-        place = {"space": self._name, "episode_id": episode_id}
-        rows = [
-            place | {"key": key, "text": _text(value), "value": json.dumps(value)}
+        self._rows.upsert(
+            {"episode_id": episode_id, "key": key, "text": _text(value), "value": json.dumps(value)}
             for key, value in metadata.items()
-        ]
-        if rows:
-            self._db.upsert(table, rows)
+        )
 
     def merge(self, episode_id: str, metadata: Mapping[str, Label]) -> dict[str, Label]:
         """The same for an episode that may have some already. Returns all that it then has."""

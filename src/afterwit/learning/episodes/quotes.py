@@ -8,8 +8,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from afterwit.learning.service import Service
-from afterwit.store.rows import Rows
+from afterwit.learning.service import Service, owned_rows
 from afterwit.store.tables.quotes import quote_lists
 
 Stretch = tuple[str, str]
@@ -19,8 +18,7 @@ _CHECKSUM = "<u4"
 
 
 class QuoteLists(Service):
-    def _open(self) -> None:
-        self._rows = Rows(self._db, self._name, quote_lists, "list of quotes")
+    _rows = owned_rows(quote_lists, "list of quotes")
 
     def add(self, stretch: Stretch, item_ids: Iterable[str]) -> None:
         checksums = _checksums(item_ids).tobytes()

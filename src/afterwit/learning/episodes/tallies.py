@@ -5,21 +5,15 @@ from typing import NamedTuple
 
 from sqlalchemy import bindparam, select
 
-from afterwit.learning.service import Service
+from afterwit.learning.service import Service, owned_rows
 from afterwit.store.tables.learning import episodes
 from afterwit.store.tables.tallies import tallies
 
 _RUNS = 100
 """A kind has about this many."""
 
-_IN_SPACE = tallies.c.space == bindparam("_space")
-_OF_KIND = (
-    select(*tallies.c["after_id", "last_id", "until", "sums"])
-    .where(_IN_SPACE, tallies.c.kind == bindparam("_kind"))
-    .order_by(tallies.c.last_id)
-)
 _DROP_RUN = tallies.delete().where(
-    _IN_SPACE,
+    tallies.c.space == bindparam("_space"),
     tallies.c.kind
     == select(episodes.c.kind)
     .where(episodes.c.space == bindparam("_space"), episodes.c.id == bindparam("_id"))
@@ -62,6 +56,8 @@ def added(sums: Iterable[Sums]) -> Sums:
 
 
 class Tallies(Service):
+    _rows = owned_rows(tallies)
+
     def runs(
         self, kind: str, newest_id: str, read: Callable[[str, str], Sequence[ScoreRun]]
     ) -> list[ScoreRun]:
@@ -83,23 +79,18 @@ class Tallies(Service):
             self._db.execute(_DROP_RUN, [{"_space": self._name, "_id": one} for one in episode_ids])
 
     def drop_all(self) -> None:
-        self._db.execute(tallies.delete().where(tallies.c.space == self._name))
+        self._rows.delete_having()
 
     def _stored(self, kind: str) -> list[ScoreRun]:
-        rows = self._db.rows(_OF_KIND, {"_space": self._name, "_kind": kind})
-        return [ScoreRun(*row[:3], *map(Sums._make, row[3])) for row in rows]
+        rows = sorted(self._rows.having(kind=kind), key=lambda row: row.last_id)
+        return [ScoreRun(r.after_id, r.last_id, r.until, *map(Sums._make, r.sums)) for r in rows]
 
     def _store(self, kind: str, before: Sequence[ScoreRun], after: Sequence[ScoreRun]) -> None:
-        place = {"space": self._name, "kind": kind}
-        if gone := [run.last_id for run in set(before) - set(after)]:
-            of_kind = (tallies.c[name] == value for name, value in place.items())
-            self._db.execute(tallies.delete().where(*of_kind, tallies.c.last_id.in_(gone)))
-        rows = [
-            place | dict(zip(ScoreRun._fields, run[:3], strict=False), sums=run[3:])
-            for run in set(after) - set(before)
-        ]
-        if rows:
-            self._db.execute(tallies.insert(), rows)
+        self._rows.delete_having(kind=kind, last_id=[run.last_id for run in {*before} - {*after}])
+        self._rows.insert(
+            dict(zip(ScoreRun._fields, run[:3], strict=False), kind=kind, sums=run[3:])
+            for run in {*after} - {*before}
+        )
 
 
 def _gaps(runs: Sequence[ScoreRun], newest_id: str) -> list[tuple[str, str]]:

@@ -11,8 +11,8 @@ from sqlalchemy import func, select
 from afterwit.learning.episodes.episode_store import EpisodeStore
 from afterwit.learning.episodes.rows import EpisodeRow
 from afterwit.learning.episodes.steps import Step, steps_of
-from afterwit.learning.service import Service
-from afterwit.store.rows import Condition, Rows, batches, matching, moment
+from afterwit.learning.service import Service, owned_rows
+from afterwit.store.rows import Condition, batches, matching, moment
 from afterwit.store.tables.learning import episodes
 from afterwit.store.tables.tool_uses import tool_uses as uses
 
@@ -39,16 +39,16 @@ class ToolUse:
 
 class ToolUses(Service):
     _episode_store: EpisodeStore
+    _rows = owned_rows(uses, "use of a tool")
 
     def _open(self) -> None:
-        self._rows = Rows(self._db, self._name, uses, "use of a tool")
         self._counted_to = ""
 
     def note(self, row: EpisodeRow, steps: Sequence[Step]) -> None:
         """In place of what was noted of the episode before. A held call was never made."""
         made = [(step.name[:_LONGEST_NAME], step.failed) for step in steps if not step.held]
         failures = Counter(name for name, failed in made if failed)
-        self._rows.delete_where(uses.c.episode_id == row.id)
+        self._rows.delete_having(episode_id=row.id)
         for tool, calls in (Counter(name for name, _ in made) or {"": 0}).items():
             self._rows.add(
                 created_at=row.created_at,

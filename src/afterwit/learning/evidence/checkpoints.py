@@ -15,8 +15,7 @@ from sqlalchemy import bindparam, select
 from afterwit.learning.evidence.bets import Bets
 from afterwit.learning.evidence.bounds import Bounds
 from afterwit.learning.evidence.effects import Totals
-from afterwit.learning.service import Service
-from afterwit.store.rows import batches
+from afterwit.learning.service import Service, owned_rows
 from afterwit.store.tables.evidence import trial_checkpoints as saved
 
 SPACING = 512
@@ -26,10 +25,11 @@ _FORMAT = 2
 _OF_TRIAL = saved.c.space == bindparam("_space"), saved.c.trial == bindparam("_trial")
 _NEWEST = select(saved.c.totals).where(*_OF_TRIAL).order_by(saved.c.until.desc()).limit(1)
 _DROP = saved.delete().where(*_OF_TRIAL, saved.c.until >= bindparam("_from"))
-_INSERT = saved.insert()
 
 
 class Checkpoints(Service):
+    _rows = owned_rows(saved)
+
     def newest(self, trial: str) -> Totals | None:
         row = self._db.first(_NEWEST, {"_space": self._name, "_trial": trial})
         return None if row is None else _unpacked(bytes(row[0]))
@@ -37,8 +37,8 @@ class Checkpoints(Service):
     def save(self, lesson_id: str, trial: str, totals: Totals, *, replacing: str) -> None:
         """In place of those from the episode `replacing` on."""
         self.drop({trial: replacing})
-        key = {"space": self._name, "trial": trial, "until": totals.until}
-        self._db.execute(_INSERT, key | {"lesson_id": lesson_id, "totals": _packed(totals)})
+        key = {"trial": trial, "until": totals.until}
+        self._rows.insert([key | {"lesson_id": lesson_id, "totals": _packed(totals)}])
 
     def drop(self, changed: Mapping[str, str]) -> None:
         """For each trial, those that cover an episode whose draw has changed. "" drops all."""
@@ -47,12 +47,10 @@ class Checkpoints(Service):
             self._db.execute(_DROP, rows)
 
     def drop_all(self) -> None:
-        self._db.execute(saved.delete().where(saved.c.space == self._name))
+        self._rows.delete_having()
 
     def erase_lessons(self, lesson_ids: Sequence[str]) -> None:
-        for batch in batches(lesson_ids):
-            theirs = (saved.c.space == self._name, saved.c.lesson_id.in_(batch))
-            self._db.execute(saved.delete().where(*theirs))
+        self._rows.delete_having(lesson_id=lesson_ids)
 
 
 def _packed(totals: Totals) -> bytes:

@@ -2,37 +2,28 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import select
-
 from afterwit.learning.evidence.effects import Pair
 from afterwit.learning.guidance.lessons.records import LessonRow
-from afterwit.learning.service import Service
+from afterwit.learning.service import Service, owned_rows
 from afterwit.store.ids import new_id
-from afterwit.store.rows import Condition, batches
 from afterwit.store.tables.evidence import replayed_pairs as table
 
 
 class ReplayedPairs(Service):
+    _rows = owned_rows(table)
+
     def of(self, trial: str) -> list[Pair]:
         """In the order in which they were run."""
-        theirs = (table.c.space == self._name, table.c.trial == trial)
-        statement = select(*table.c[Pair._fields]).where(*theirs).order_by(table.c.id)
-        return list(map(Pair._make, self._db.rows(statement)))
+        pairs = self._rows.select(*table.c[Pair._fields]).where(table.c.trial == trial)
+        return list(map(Pair._make, self._db.rows(pairs.order_by(table.c.id))))
 
     def add(self, lesson: LessonRow, pairs: Sequence[Pair]) -> None:
         """A task that has a pair keeps it."""
-        key = {"space": self._name, "trial": lesson.trial, "lesson_id": lesson.id}
-        if rows := [key | pair._asdict() | {"id": new_id()} for pair in pairs]:
-            self._db.execute(self._db.insert(table).on_conflict_do_nothing(), rows)
+        key = {"trial": lesson.trial, "lesson_id": lesson.id}
+        self._rows.insert_new(key | pair._asdict() | {"id": new_id()} for pair in pairs)
 
     def erase(self, column: str, values: Sequence[str]) -> dict[str, str]:
         """By `episode_id`, `scope` or `lesson_id`. Returns their trials, each with its lesson."""
-        gone: dict[str, str] = {}
-        for batch in batches(values, 10_000):
-            theirs: tuple[Condition, ...] = (
-                table.c.space == self._name,
-                table.c[column].in_(batch),
-            )
-            statement = table.delete().where(*theirs).returning(table.c.trial, table.c.lesson_id)
-            gone |= {row.trial: row.lesson_id for row in self._db.rows(statement)}
-        return gone
+        if gone := self._rows.having(**{column: values}):
+            self._rows.delete_having(**{column: values})
+        return {row.trial: row.lesson_id for row in gone}

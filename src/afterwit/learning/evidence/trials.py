@@ -4,7 +4,6 @@ import random
 import time
 from collections.abc import Sequence
 from functools import partial
-from itertools import product
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, select
@@ -23,10 +22,9 @@ from afterwit.learning.guidance.lessons.firings import FiringLog
 from afterwit.learning.guidance.lessons.records import LessonRow
 from afterwit.learning.guidance.lessons.table import Lessons
 from afterwit.learning.job_names import WEIGH_JOB
-from afterwit.learning.service import Service
+from afterwit.learning.service import Service, owned
 from afterwit.store.ids import digest
 from afterwit.store.jobs import Lease
-from afterwit.store.rows import batches, reader
 from afterwit.store.tables.learning import draws
 
 _WEIGH_DELAY_SECONDS = 1.0
@@ -34,10 +32,6 @@ _EVEN = 0.5
 _LAPSED_AFTER = 5
 
 _IN_SPACE = draws.c.space == bindparam("_space")
-_OF_UNIT = draws.select().where(_IN_SPACE, draws.c.unit == bindparam("_unit"))
-_GRADE = draws.update().where(
-    _IN_SPACE, draws.c.unit == bindparam("_unit"), draws.c.trial == bindparam("_trial")
-)
 _USES = (
     select(*draws.c[Use._fields])
     .where(
@@ -51,7 +45,6 @@ _NEXT_TRIAL = (
     .order_by(draws.c.trial)
     .limit(1)
 )
-_INSERT = draws.insert()
 
 
 class Draw(NamedTuple):
@@ -80,9 +73,6 @@ class Toss(NamedTuple):
     """How like its nearest example the task is."""
 
 
-_read_draw = reader(draws, Draw)
-
-
 def unit_of(episode_id: str, scope: str | None, conversation: str | None) -> str:
     """A conversation draws each coin once, and is one observation."""
     if conversation and conversation.startswith(RECOGNISED):
@@ -97,6 +87,7 @@ class Trials(Service):
     _firing_log: FiringLog
     _coins: Coins
     _verdicts: Verdicts
+    _draws = owned(draws, Draw)
 
     def _open(self) -> None:
         self._baselines = Baselines(self._episode_store)
@@ -113,7 +104,7 @@ class Trials(Service):
         return bool(share) and self._coins.random.random() < share
 
     def drawn(self, unit: str) -> list[Draw]:
-        return list(map(_read_draw, self._db.rows(_OF_UNIT, {"_space": self._name, "_unit": unit})))
+        return self._draws.having(unit=unit)
 
     def episodes_of(self, trial: str) -> list[str]:
         return [use.episode_id for use in self._uses(trial, "")]
@@ -133,9 +124,8 @@ class Trials(Service):
         # What the other coins add to the score is noise to this one, and can be predicted.
         shifts = [(applied[row.trial] - row.chance) * _sure_effect(row) for row in fresh]
         expected = self._baselines.predict(toss.kind, toss.nearest) + sum(shifts)
-        rows = [
+        self._draws.insert(
             {
-                "space": self._name,
                 "unit": unit,
                 "trial": lesson.trial,
                 "lesson_id": lesson.id,
@@ -147,10 +137,8 @@ class Trials(Service):
                 "created_at": time.time(),
             }
             for lesson, shift in zip(fresh, shifts, strict=True)
-        ]
-        if rows:
-            self._db.execute(_INSERT, rows)
-            self._lessons.count_use([lesson.id for lesson in fresh])
+        )
+        self._lessons.count_use([lesson.id for lesson in fresh])
         return {lesson.id for lesson in lessons if not applied[lesson.trial]}
 
     def grade(self, episode_id: str, scope: str | None, conversation: str | None) -> None:
@@ -160,7 +148,6 @@ class Trials(Service):
             return
         grades = self._episode_store.grades(episode_id, scope, conversation)
         pitfalls = self._pitfall_scores([draw.lesson_id for draw in drawn], drawn[0].episode_id)
-        rows = []
         for draw in drawn:
             later = [grade for grade in grades if grade.episode_id >= draw.episode_id]
             later = [grade for grade in later if grade.source != SELF_RATED] or later
@@ -169,9 +156,8 @@ class Trials(Service):
             source = min(sources - {"model"} or sources, default=None)
             if draw.lesson_id in pitfalls:
                 score, source = pitfalls[draw.lesson_id], "check"
-            key = {"_space": self._name, "_unit": unit, "_trial": draw.trial}
-            rows.append(key | {"score": score, "source": source})
-        self._db.execute(_GRADE, rows)
+            graded = {"score": score, "source": source}
+            self._draws.update_having(graded, unit=unit, trial=draw.trial)
         self._verdicts.draws_changed({draw.trial: draw.episode_id for draw in drawn})
         self._ask_to_weigh([draw.lesson_id for draw in drawn])
         for draw in drawn:
@@ -204,9 +190,7 @@ class Trials(Service):
         self._erase("scope", [scope])
 
     def erase_lessons(self, lesson_ids: Sequence[str]) -> None:
-        for batch in batches(lesson_ids):
-            theirs = (draws.c.space == self._name, draws.c.lesson_id.in_(batch))
-            self._db.execute(draws.delete().where(*theirs))
+        self._draws.delete_having(lesson_id=lesson_ids)
         self._verdicts.erase_lessons(lesson_ids)
 
     def _pitfall_scores(
@@ -232,8 +216,8 @@ class Trials(Service):
         """Advice against a call goes once such calls work without it."""
         if lesson.moment != "before" or not lesson.judged_by_evidence or lesson.status == "retired":
             return
-        theirs = draws.c.space == self._name, draws.c.trial == lesson.trial, ~draws.c.applied
-        last = select(draws.c.score).where(*theirs, draws.c.score.is_not(None))
+        theirs = draws.c.trial == lesson.trial, ~draws.c.applied
+        last = self._draws.select(draws.c.score).where(*theirs, draws.c.score.is_not(None))
         scores = self._db.rows(last.order_by(draws.c.episode_id.desc()).limit(_LAPSED_AFTER))
         if sum(row.score for row in scores) == _LAPSED_AFTER:
             reason = f"Its error has lapsed: the last {_LAPSED_AFTER} such calls worked without it."
@@ -246,12 +230,9 @@ class Trials(Service):
             self._jobs.add(WEIGH_JOB, delay=_WEIGH_DELAY_SECONDS)
 
     def _erase(self, column: str, values: Sequence[str]) -> None:
-        gone = []
-        for trials, batch in product(batches(self._trials()), batches(values, 10_000)):
-            in_trials = draws.c.space == self._name, draws.c.trial.in_(trials)
-            theirs = draws.delete().where(*in_trials, draws.c[column].in_(batch))
-            rows = self._db.rows(theirs.returning(*draws.c["trial", "lesson_id", "episode_id"]))
-            gone += [(row.trial, row.lesson_id, row.episode_id) for row in rows]
+        theirs = {"trial": self._trials(), column: values}
+        gone = [(one.trial, one.lesson_id, one.episode_id) for one in self._draws.having(**theirs)]
+        self._draws.delete_having(**theirs)
         self._ask_to_weigh(self._verdicts.erase(column, values, gone))
 
     def _trials(self) -> list[str]:

@@ -15,10 +15,9 @@ from afterwit.learning.guesses.slots import Pair, Slots, fit
 from afterwit.learning.guesses.templates import is_short
 from afterwit.learning.guidance.examples.records import Example
 from afterwit.learning.guidance.examples.table import Examples
-from afterwit.learning.service import Service
+from afterwit.learning.service import Service, owned_rows
 from afterwit.store.ids import digest, new_id
 from afterwit.store.jobs import Lease
-from afterwit.store.rows import Rows
 from afterwit.store.tables.learning import fits
 from afterwit.text.values import may_hold_values
 
@@ -47,9 +46,9 @@ class _Head(NamedTuple):
 
 class Fits(Service):
     _examples: Examples
+    _rows = owned_rows(fits, "fit")
 
     def _open(self) -> None:
-        self._rows = Rows(self._db, self._name, fits, "fit")
         self._held: OrderedDict[str, tuple[str, Slots | None]] = OrderedDict()
         self._missed: set[tuple[str, str | None]] = set()
         self._lock = forks.Lock()

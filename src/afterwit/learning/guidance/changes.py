@@ -6,8 +6,8 @@ from datetime import datetime
 from time import time
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
-from afterwit.learning.service import Service
-from afterwit.store.rows import Records, moment, reader
+from afterwit.learning.service import Service, owned
+from afterwit.store.rows import moment
 from afterwit.store.tables.learning import changes
 
 Subject = Literal["lesson", "prompt", "example", "fact", "suspension"]
@@ -65,8 +65,7 @@ class OvertakenError(Exception):
 
 
 class Changes(Service):
-    def _open(self) -> None:
-        self._rows = Records(self._db, self._name, changes, "change", reader(changes, _Row))
+    _rows = owned(changes, _Row, "change")
 
     def log(
         self,

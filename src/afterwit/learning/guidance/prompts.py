@@ -9,8 +9,8 @@ from sqlalchemy import bindparam, func
 
 from afterwit import inputs
 from afterwit.learning.guidance.changes import Changes, OvertakenError, Patch
-from afterwit.learning.service import Service
-from afterwit.store.rows import Records, matching, moment, reader
+from afterwit.learning.service import Service, owned
+from afterwit.store.rows import matching, moment
 from afterwit.store.tables.learning import prompts
 
 DEFAULT_KIND = "default"
@@ -55,9 +55,7 @@ class _Row(NamedTuple):
 
 class Prompts(Service):
     _changes: Changes
-
-    def _open(self) -> None:
-        self._rows = Records(self._db, self._name, prompts, "prompt", reader(prompts, _Row))
+    _rows = owned(prompts, _Row, "prompt")
 
     def active(self, kind: str) -> Prompt | None:
         """The kind's own, else that of the kind `default`."""

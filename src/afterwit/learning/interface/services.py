@@ -20,6 +20,6 @@ from afterwit.learning.loop.recall import Recalling
 from afterwit.learning.loop.searching import Searching
 from afterwit.learning.loop.undoing import Undoing
 from afterwit.learning.loop.withdrawal import Withdrawing
-from afterwit.learning.service import Service
+from afterwit.learning.service import Service, owned_rows
 from afterwit.learning.usage import Usage
 from afterwit.learning.worker import Worker

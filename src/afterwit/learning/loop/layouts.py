@@ -9,8 +9,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, select
-
 from afterwit.learning.episodes.chain import Chain, Place
 from afterwit.learning.episodes.episode_store import EpisodeStore
 from afterwit.learning.episodes.histories import History, is_given
@@ -23,15 +21,11 @@ from afterwit.learning.guidance.lessons.firings import FiringLog
 from afterwit.learning.guidance.lessons.table import ACTIVE, Lessons
 from afterwit.learning.guidance.lessons.triggers import advice_text
 from afterwit.learning.loop.calls import Advice
-from afterwit.learning.service import Service
+from afterwit.learning.service import Service, owned_rows
 from afterwit.settings import Settings
 from afterwit.store.ids import digest
 from afterwit.store.tables.proxy import layouts
 from afterwit.text.tokens import estimate_tokens
-
-_LAYOUT_OF = select(layouts.c.layout).where(
-    layouts.c.space == bindparam("space"), layouts.c.episode_id == bindparam("id")
-)
 
 
 @dataclass(frozen=True)
@@ -253,6 +247,7 @@ class Layouts(Service):
     _chain: Chain
     _trials: Trials
     _firing_log: FiringLog
+    _rows = owned_rows(layouts)
 
     def placement(self, episode_id: str, shape: Shape, after: str | None = None) -> Placement:
         """For an episode from `recall`. `after` is the turn before, where the caller knows it."""
@@ -305,8 +300,7 @@ class Layouts(Service):
         return laid
 
     def save(self, episode_id: str, layout: Layout) -> None:
-        row = {"space": self._name, "episode_id": episode_id, "layout": asdict(layout)}
-        self._db.upsert(layouts, row)
+        self._rows.upsert([{"episode_id": episode_id, "layout": asdict(layout)}])
 
     def unsent(self, episode_id: str, layout: Layout, *, provider_holds: bool) -> Layout:
         """The request went out without guidance after all, so its episode was shown nothing."""
@@ -324,11 +318,10 @@ class Layouts(Service):
         return Layout(layout.turn, system_stays=layout.system_stays, tasks=layout.tasks)
 
     def _load(self, episode_id: str) -> Layout | None:
-        stored = self._db.scalar(_LAYOUT_OF, {"space": self._name, "id": episode_id})
-        if stored is None:
+        if (row := self._rows.one(episode_id=episode_id)) is None:
             return None
-        insertions = [_insertion(one) for one in stored.get("insertions", ())]
-        return Layout(**stored | {"insertions": insertions})
+        insertions = [_insertion(one) for one in row.layout.get("insertions", ())]
+        return Layout(**row.layout | {"insertions": insertions})
 
 
 def _text(row: EpisodeRow) -> str:

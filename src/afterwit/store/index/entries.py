@@ -1,6 +1,6 @@
 """A space's index: writing its entries and searching them. It knows no embedder, only stamps."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import bindparam, func, select, tuple_
 
+from afterwit.store.among import among
 from afterwit.store.database import AnyRow, Database
 from afterwit.store.ids import new_id
 from afterwit.store.index.fusion import by_similarity
@@ -23,7 +24,7 @@ from afterwit.store.index.search import (
     unpack,
 )
 from afterwit.store.jobs import Jobs
-from afterwit.store.rows import Condition, batches
+from afterwit.store.rows import Condition, Match, Rows
 from afterwit.store.tables.shared import index_entries as table
 from afterwit.store.tables.shared import spaces
 from afterwit.text.tokens import terms
@@ -49,7 +50,7 @@ _VECTORS = select(table.c.item, table.c.vector).where(
     table.c.space == bindparam("space"),
     table.c.collection == bindparam("collection"),
     table.c.part == "",
-    table.c.item.in_(bindparam("items", expanding=True)),
+    among(table.c.item, bindparam("items")),
 )
 _OF_TWIN = select(table.c.vector).where(
     table.c.space == bindparam("space"),
@@ -85,7 +86,7 @@ class Entry:
 class Index:
     def __init__(self, db: Database, space: str, searcher: Searcher, jobs: Jobs) -> None:
         self._db, self._space, self._searcher, self._jobs = db, space, searcher, jobs
-        self._in_space = table.c.space == space
+        self._in_space, self._rows = table.c.space == space, Rows(db, space, table, "entry")
 
     def state(self) -> State:
         row = self._db.first(_STATE, {"space": self._space})
@@ -123,28 +124,25 @@ class Index:
                 row["sequence"] = state.sequence
                 is_ours = entry.embedder == state.embedder and state.fits(entry.vector)
                 row["vector"] = entry.vector if is_ours else self._twins_vector(row, state)
-            self._db.upsert(table, rows)
+            self._rows.upsert(rows)
             if any(row["vector"] is None for row in rows):
                 self._jobs.add(EMBED_JOB, needs="embedder")
 
     def relabel(self, collection: str, items: Sequence[str], **labels: str | None) -> None:
         """Change the `kind`, `scope` or `section` of these items' entries."""
-        for batch in batches(items):
-            self._change(table.c.collection == collection, table.c.item.in_(batch), **labels)
+        self._change(labels, collection=collection, item=items)
 
     def remove(self, collection: str, items: Sequence[str]) -> None:
-        for batch in batches(items):
-            self._change(table.c.collection == collection, table.c.item.in_(batch), **_EMPTIED)
+        self._change(_EMPTIED, collection=collection, item=items)
 
     def remove_collection(self, collection: str) -> None:
-        self._change(table.c.collection == collection, **_EMPTIED)
+        self._change(_EMPTIED, collection=collection)
         self._db.after_commit(partial(self._searcher.release, self._space, collection))
 
     def remove_derived(self, *, scope: str | None = None, episodes: Sequence[str] = ()) -> None:
         if scope is not None:
-            self._change(table.c.scope == scope, **_EMPTIED)
-        for batch in batches(episodes, 10_000):
-            self._change(table.c.episode_id.in_(batch), **_EMPTIED)
+            self._change(_EMPTIED, scope=scope)
+        self._change(_EMPTIED, episode_id=episodes)
 
     def loaded(
         self,
@@ -174,12 +172,8 @@ class Index:
     def vectors(self, collection: str, items: Sequence[str]) -> dict[str, bytes]:
         """The packed vector of each item's main entry, where it has one."""
         state, wanted = self.state(), {"space": self._space, "collection": collection}
-        return {
-            row.item: row.vector
-            for batch in batches(items)
-            for row in self._db.rows(_VECTORS, wanted | {"items": batch})
-            if row.vector and state.fits(row.vector)
-        }
+        rows = self._db.rows(_VECTORS, wanted | {"items": items})
+        return {row.item: row.vector for row in rows if row.vector and state.fits(row.vector)}
 
     def release(self, collection: str | None = None) -> None:
         """Let go of whatever this process holds of the space, or of one collection."""
@@ -216,12 +210,12 @@ class Index:
     def adopt(self, stamp: str) -> None:
         """Make this the space's embedder, and drop the vectors of any other."""
         with self._db.write(self._space):
-            self._change(table.c.vector.is_not(None), vector=None)
+            self._change({"vector": None})
             self._new_epoch(embedder=stamp)
 
     def imported(self) -> None:
         """Announce rows that were copied into the table from an export."""
-        self._change()
+        self._change({})
         self._new_epoch(keywords=None)
         self.catch_up_keywords()
         self._jobs.add(EMBED_JOB, needs="embedder")
@@ -264,7 +258,6 @@ class Index:
     def _row(self, entry: Entry) -> dict[str, Any]:
         text = entry.text[:MAX_INDEXED_CHARACTERS]
         return {
-            "space": self._space,
             "collection": entry.collection,
             "item": entry.item,
             "part": entry.part,
@@ -290,10 +283,11 @@ class Index:
         conditions = [self._in_space, table.c.vector.is_(None), ~table.c.removed]
         return conditions if collection is None else [*conditions, table.c.collection == collection]
 
-    def _change(self, *conditions: Condition, **values: Any) -> None:
-        with self._db.write(self._space):
-            update = table.update().where(self._in_space, ~table.c.removed, *conditions)
-            self._db.execute(update.values(**values, sequence=self._advance().sequence))
+    def _change(self, values: Mapping[str, Any], /, **match: Match) -> None:
+        if all(match.values()):
+            with self._db.write(self._space):
+                values = {**values, "sequence": self._advance().sequence}
+                self._rows.update_having(values, removed=False, **match)
 
     def _advance(self) -> State:
         """Take the space's next number. Its row stays locked, so numbers commit in order."""

@@ -1,4 +1,4 @@
-"""The table of `learning.knowledge.chain`."""
+"""The table of `learning.episodes.chain`."""
 
 from sqlalchemy import Column, Index, Table, Text, text
 

@@ -1,4 +1,4 @@
-"""The table of `learning.knowledge.metadata`."""
+"""The table of `learning.episodes.metadata`."""
 
 from sqlalchemy import Column, ForeignKeyConstraint, Index, Table, Text
 

@@ -1,4 +1,4 @@
-"""The table of `learning.knowledge.quotes`."""
+"""The table of `learning.episodes.quotes`."""
 
 from sqlalchemy import Column, LargeBinary, Text
 

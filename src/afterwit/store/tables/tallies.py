@@ -1,4 +1,4 @@
-"""The table of `learning.knowledge.tallies`."""
+"""The table of `learning.episodes.tallies`."""
 
 from sqlalchemy import Column, Double, Table, Text
 

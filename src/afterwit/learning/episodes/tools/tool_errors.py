@@ -3,22 +3,18 @@
 from collections.abc import Sequence
 from typing import NamedTuple, TypedDict
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import func, select
 
 from afterwit.learning.episodes.rows import PITFALL, EpisodeRow
 from afterwit.learning.episodes.steps import Step, met_an_outage
 from afterwit.learning.episodes.tools.error_quotes import is_name, quote_of
 from afterwit.learning.episodes.tools.offered_tools import names_of
-from afterwit.learning.service import Service
+from afterwit.learning.service import Service, owned
 from afterwit.store.ids import digest
-from afterwit.store.rows import Records, reader
 from afterwit.store.tables.steps import tool_errors as errors
 
 _MOST_OF_AN_EPISODE = 20
 _STEPS_TO_A_REMEDY = 12
-_OF_EPISODE = errors.select().where(
-    errors.c.space == bindparam("space"), errors.c.episode_id == bindparam("id")
-)
 
 
 class Remedy(TypedDict, total=False):
@@ -47,8 +43,7 @@ class ToolError(NamedTuple):
 
 
 class ToolErrors(Service):
-    def _open(self) -> None:
-        self._rows = Records(self._db, self._name, errors, "error", reader(errors, ToolError))
+    _rows = owned(errors, ToolError, "error")
 
     def note(
         self,
@@ -61,9 +56,7 @@ class ToolErrors(Service):
         """Keep each different error once, in place of those noted before. Returns their cues.
         `said` is all that the user wrote. Only a `good_run`, from these steps on, shows what
         worked."""
-        earlier = self._rows.fetch(_OF_EPISODE, {"space": self._name, "id": episode.id})
-        if earlier:
-            self._rows.delete([row.id for row in earlier])
+        self._rows.delete_having(episode_id=episode.id)
         failed = [at for at, step in enumerate(steps) if step.failed and is_name(step.name)]
         failed = [at for at in failed if not _was_passing(steps, at)]
         vocabulary = _vocabulary(episode, steps) if failed else ""

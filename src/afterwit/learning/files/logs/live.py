@@ -25,10 +25,10 @@ from afterwit.learning.files.logs.spans import Span, joined
 from afterwit.learning.files.logs.storing import TRACE_ID, LogStoring
 from afterwit.learning.guidance.prompts import DEFAULT_KIND
 from afterwit.learning.job_names import SPANS_JOB, TRACES_JOB
-from afterwit.learning.service import Service
+from afterwit.learning.service import Service, owned_rows
 from afterwit.store.ids import digest, new_id
 from afterwit.store.jobs import Lease
-from afterwit.store.rows import Rows, batches
+from afterwit.store.rows import batches
 from afterwit.store.tables.spans import spans
 from afterwit.text.redaction import redact_data
 
@@ -82,9 +82,9 @@ class Traces(Service):
     _storing: LogStoring
     _episode_store: EpisodeStore
     _chain: Chain
+    _rows = owned_rows(spans, "span")
 
     def _open(self) -> None:
-        self._rows = Rows(self._db, self._name, spans, "span")
         self._warned = set[str]()
 
     def receive(self, request: Any, sender: Sender) -> list[str]:
@@ -203,7 +203,7 @@ class Traces(Service):
             found = reading.grading.graded(found)
         entries = self._storing.prepared(found, row.kind if row else DEFAULT_KIND)
         with self._db.write(self._name):
-            if len(self._rows.ids_with("id", ids)) < len(ids):
+            if len(self._rows.column("id", id=ids)) < len(ids):
                 return  # it was erased meanwhile
             self._rows.update_each(ids, episode_id=None)  # or they would go with a replaced one
             episode_id = self._storing.store(found, entries, trusted=False)[-1].episode_id

@@ -1,10 +1,10 @@
-"""The table of patterns. `experience.patterns` finds them."""
+"""The table of patterns. `patterns` finds them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from afterwit.learning.service import Service
-from afterwit.store.rows import Records, matching, reader
+from afterwit.learning.service import Service, owned
+from afterwit.store.rows import matching
 from afterwit.store.tables.learning import patterns
 
 
@@ -20,10 +20,7 @@ class PatternRow(NamedTuple):
 
 
 class PatternStore(Service):
-    def _open(self) -> None:
-        self._rows = Records(
-            self._db, self._name, patterns, "pattern", reader(patterns, PatternRow)
-        )
+    _rows = owned(patterns, PatternRow, "pattern")
 
     def largest_first(self, kind: str | None) -> list[PatternRow]:
         return sorted(self._rows.newest(*matching(patterns, kind=kind)), key=lambda row: -row.size)
@@ -36,7 +33,7 @@ class PatternStore(Service):
         )
 
     def erase_kind(self, kind: str) -> None:
-        self._rows.delete_where(patterns.c.kind == kind)
+        self._rows.delete_having(kind=kind)
 
     def erase_about(self, example_ids: Sequence[str]) -> None:
         self._rows.delete(self._rows.mentioning("representatives", example_ids))

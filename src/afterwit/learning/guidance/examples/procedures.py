@@ -21,10 +21,10 @@ from afterwit.learning.guidance.examples.records import Example
 from afterwit.learning.guidance.examples.shown_runs import shown_run
 from afterwit.learning.guidance.kind import Asked, Choice, Guidance, Item
 from afterwit.learning.guidance.likeness import Likeness
-from afterwit.learning.service import Service
+from afterwit.learning.service import Service, owned
 from afterwit.store.ids import digest
 from afterwit.store.index.search import Query, Where
-from afterwit.store.rows import Condition, Records, matching, reader
+from afterwit.store.rows import Condition, matching
 from afterwit.store.tables.steps import procedures
 
 COLLECTION = "procedures"
@@ -103,11 +103,7 @@ class Procedures(Service, Guidance):
     _runs: Runs
     _embedding: Embedding
     _likeness: Likeness
-
-    def _open(self) -> None:
-        self._rows = Records(
-            self._db, self._name, procedures, "procedure", reader(procedures, Attempt)
-        )
+    _rows = owned(procedures, Attempt, "procedure")
 
     def note(self, task: Task, steps: Sequence[Step], worked: bool | None) -> str | None:
         """Keep the way that an episode took, in place of the one noted before. Returns its cue."""
@@ -278,7 +274,7 @@ class Procedures(Service, Guidance):
 
     def _attempts(self, way_id: str) -> list[str]:
         one = self._rows.get(way_id)
-        return self._rows.ids(*_same(one.cue, one.scope))
+        return self._rows.column("id", cue=one.cue, scope=one.scope)
 
     def _erase(self, ids: Sequence[str]) -> None:
         self._rows.delete(ids)

@@ -38,10 +38,10 @@ from afterwit.learning.guidance.examples.records import (
 from afterwit.learning.guidance.kind import Asked
 from afterwit.learning.guidance.setups import Ground
 from afterwit.learning.job_names import FIT_JOB
-from afterwit.learning.service import Service
+from afterwit.learning.service import Service, owned, owned_rows
 from afterwit.store.ids import digest, new_id
 from afterwit.store.index.search import Where
-from afterwit.store.rows import Condition, Records, Rows, batches, matching, moment, reader
+from afterwit.store.rows import Condition, matching, moment
 from afterwit.store.tables.learning import examples, replaced_examples
 from afterwit.text.tokens import clip, normalise
 from afterwit.text.values import Value, comparable, may_hold_values
@@ -61,16 +61,6 @@ _CHECKS = (
     .where(examples.c.space == bindparam("space"), examples.c.checked == bindparam("key"))
     .order_by(examples.c.created_at.desc())
     .limit(bindparam("most"))
-)
-_OF_EPISODE = examples.select().where(
-    examples.c.space == bindparam("space"), examples.c.episode_id == bindparam("id")
-)
-_DROP_REPLACED = replaced_examples.delete().where(
-    replaced_examples.c.space == bindparam("space"),
-    replaced_examples.c.episode_id == bindparam("id"),
-)
-_BY_INPUT = examples.select().where(
-    examples.c.space == bindparam("space"), examples.c.input_key == bindparam("key")
 )
 
 
@@ -93,12 +83,8 @@ class Examples(Service):
     _chain: Chain
     _grounding: Grounding
     _changes: Changes
-
-    def _open(self) -> None:
-        self._replaced = Rows(self._db, self._name, replaced_examples, "replaced example")
-        self._rows = Records(
-            self._db, self._name, examples, "example", reader(examples, ExampleRow)
-        )
+    _rows = owned(examples, ExampleRow, "example")
+    _replaced = owned_rows(replaced_examples, "replaced example")
 
     def add(
         self,
@@ -117,7 +103,7 @@ class Examples(Service):
         with self._db.write(self._name):
             place, good = _Place(task), GoodOutput(output, 1.0, "person", corrected=True)
             item = self._put(place, good, self._known(place))
-            self._replaced.delete_where(replaced_examples.c.input_key == place.key)
+            self._replaced.delete_having(input_key=place.key)
             if steps is not None:
                 self._rows.update(item, given_steps=steps)
             return self.get(item)
@@ -139,14 +125,13 @@ class Examples(Service):
     def learn(self, outcome: EpisodeRow) -> ExampleRow | None:
         """Follow the feedback on an episode, and return the example that it gives. It first takes
         back what it taught before."""
-        its = {"space": self._name, "id": outcome.id}
-        self._db.execute(_DROP_REPLACED, its)
-        if taught := self._rows.fetch(_OF_EPISODE, its):
+        self._replaced.delete_having(episode_id=outcome.id)
+        if taught := self._rows.having(episode_id=outcome.id):
             self.take_back([row.id for row in taught], but=outcome.id)
         item = self._follow(outcome)
         # The owner has shared it, and a new grade of the same answer changes nothing about that.
         for was in (one for one in taught if not one.private and one.scope is None):
-            for row in self._rows.many(self.derived_from([outcome.id])):
+            for row in self._rows.having(episode_id=outcome.id):
                 if row.output == was.output and row.input_key != was.input_key:
                     self._move(row, None, private=False)
         return self._rows.find(item) if item else None
@@ -285,7 +270,7 @@ class Examples(Service):
         return [_as_first(row) for row in rows if not row.set_aside]
 
     def uncheck(self, key: str) -> None:
-        self._rows.update_where(examples.c.checked == key, checked=None)
+        self._rows.update_having({"checked": None}, checked=key)
 
     def count_before(self, like: ExampleRow, output: str, most: int) -> int:
         """Of the older examples of its kind and scope that first had this output."""
@@ -329,7 +314,7 @@ class Examples(Service):
                 self._restore(row.input_key)
 
     def derived_from(self, episode_ids: Sequence[str]) -> list[str]:
-        return self._rows.ids_with("episode_id", episode_ids)
+        return self._rows.column("id", episode_id=episode_ids)
 
     def _grounded(self, ids: Sequence[str]) -> list[Example]:
         return list(map(_example, self._grounding.completed(self._rows.many(ids))))
@@ -377,13 +362,12 @@ class Examples(Service):
 
     def erase(self, ids: Sequence[str]) -> None:
         """For good, with all that they had replaced."""
-        for batch in batches([row.input_key for row in self._rows.many(ids)]):
-            self._replaced.delete_where(replaced_examples.c.input_key.in_(batch))
+        self._replaced.delete_having(input_key=self._rows.column("input_key", id=ids))
         self._remove(ids)
 
     def erase_replaced(self, episode_ids: Sequence[str]) -> list[str]:
         """Returns the ids that they had, under which prompts have quoted them."""
-        rows = self._replaced.many(self._replaced.ids_with("episode_id", episode_ids))
+        rows = self._replaced.having(episode_id=episode_ids)
         self._replaced.delete([row.id for row in rows])
         return [row.example["id"] for row in rows]
 
@@ -399,10 +383,7 @@ class Examples(Service):
         return _Place(Task.of(episode), origin_of_row(episode), private)
 
     def _known(self, place: _Place) -> ExampleRow | None:
-        return self._with_key(place.key)
-
-    def _with_key(self, key: str) -> ExampleRow | None:
-        return next(iter(self._rows.fetch(_BY_INPUT, {"space": self._name, "key": key})), None)
+        return self._rows.one(input_key=place.key)
 
     def _put(
         self,
@@ -461,7 +442,7 @@ class Examples(Service):
         """To another audience, in place of the example that this has for the task."""
         task = Task(row.input, row.kind, scope, None, None, None)
         key = _Place(task, row.origin, private).key
-        if (there := self._with_key(key)) is not None:
+        if (there := self._rows.one(input_key=key)) is not None:
             self._keep_replaced(there)
             self._remove([there.id])
         self._pattern_store.erase_about([row.id])

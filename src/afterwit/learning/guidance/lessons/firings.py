@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 from afterwit.learning.episodes.rows import EpisodeRow
 from afterwit.learning.guidance.lessons.triggers import Moment
-from afterwit.learning.service import Service
+from afterwit.learning.service import Service, owned_rows
 from afterwit.store.database import AnyRow
-from afterwit.store.rows import Rows, batches
 from afterwit.store.tables.steps import firings as table
 
 
@@ -26,8 +25,7 @@ class Firing:
 
 
 class FiringLog(Service):
-    def _open(self) -> None:
-        self._rows = Rows(self._db, self._name, table, "firing")
+    _rows = owned_rows(table, "firing")
 
     def find(self, key: str) -> AnyRow | None:
         return self._rows.find(key)
@@ -44,10 +42,9 @@ class FiringLog(Service):
     def of(self, episode_ids: Sequence[str]) -> dict[str, list[Firing]]:
         """By episode, in the order of its calls."""
         found: dict[str, list[Firing]] = {}
-        for batch in batches(episode_ids):
-            theirs = self._rows.select().where(table.c.episode_id.in_(batch))
-            for row in self._db.rows(theirs.order_by(table.c.step, table.c.created_at)):
-                found.setdefault(row.episode_id, []).append(_firing(row))
+        rows = self._rows.having(episode_id=episode_ids)
+        for row in sorted(rows, key=lambda row: (row.step, row.created_at)):
+            found.setdefault(row.episode_id, []).append(_firing(row))
         return found
 
     def latest(self, lesson_id: str, most: int) -> list[tuple[str, Firing]]:
@@ -57,11 +54,10 @@ class FiringLog(Service):
         return [(row.episode_id, _firing(row)) for row in rows]
 
     def erase_episode(self, episode_id: str) -> None:
-        self._rows.delete_where(table.c.episode_id == episode_id)
+        self._rows.delete_having(episode_id=episode_id)
 
     def erase_lessons(self, lesson_ids: Sequence[str]) -> None:
-        for batch in batches(lesson_ids):
-            self._rows.delete_where(table.c.lesson_id.in_(batch))
+        self._rows.delete_having(lesson_id=lesson_ids)
 
 
 def _firing(row: AnyRow) -> Firing:

@@ -2,40 +2,30 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import bindparam, select
-
 from afterwit.learning.guidance.changes import Changes, Patch
 from afterwit.learning.guidance.lessons.records import LessonRow
 from afterwit.learning.guidance.lessons.table import Lessons
-from afterwit.learning.service import Service
-from afterwit.store.rows import batches
+from afterwit.learning.service import Service, owned_rows
 from afterwit.store.tables.evidence import suspensions as table
 from afterwit.text.tokens import clip
-
-_IN_FORCE = table.c.space == bindparam("_space"), ~table.c.lifted
-_IN_SCOPE = select(table.c.trial).where(*_IN_FORCE, table.c.scope == bindparam("_scope"))
-_OF_TRIAL = select(table.c.scope).where(*_IN_FORCE, table.c.trial == bindparam("_trial"))
 
 
 class Suspensions(Service):
     _lessons: Lessons
     _changes: Changes
+    _rows = owned_rows(table)
 
     def trials_in(self, scope: str | None) -> set[str]:
-        if scope is None:
-            return set()
-        return {row[0] for row in self._db.rows(_IN_SCOPE, {"_space": self._name, "_scope": scope})}
+        return set() if scope is None else {*self._rows.column("trial", scope=scope, lifted=False)}
 
     def scopes_of(self, trial: str) -> list[str]:
-        rows = self._db.rows(_OF_TRIAL, {"_space": self._name, "_trial": trial})
-        return sorted(row[0] for row in rows)
+        return self._rows.column("scope", trial=trial, lifted=False)
 
     def add(self, lesson: LessonRow, scope: str) -> None:
         """One that a person has lifted stays lifted."""
-        key = {"space": self._name, "scope": scope, "trial": lesson.trial}
-        insert = self._db.insert(table).values(**key, lesson_id=lesson.id, lifted=False)
-        if self._db.rows(insert.on_conflict_do_nothing().returning(table.c.trial)):
-            after = {"scope": scope, "trial": lesson.trial}
+        after = {"scope": scope, "trial": lesson.trial}
+        if self._rows.one(**after) is None:
+            self._rows.insert([{**after, "lesson_id": lesson.id, "lifted": False}])
             self._changes.log(
                 "suspend lesson",
                 clip(lesson.text, 200),
@@ -46,13 +36,8 @@ class Suspensions(Service):
             )
 
     def revert(self, step: Patch) -> None:
-        same = (table.c[name] == value for name, value in step["after"].items())
-        self._db.execute(
-            table.update().where(table.c.space == self._name, *same).values(lifted=True)
-        )
+        self._rows.update_having({"lifted": True}, **step["after"])
         self._lessons.mark_stale(step["ids"])
 
     def erase_lessons(self, lesson_ids: Sequence[str]) -> None:
-        for batch in batches(lesson_ids):
-            theirs = (table.c.space == self._name, table.c.lesson_id.in_(batch))
-            self._db.execute(table.delete().where(*theirs))
+        self._rows.delete_having(lesson_id=lesson_ids)

@@ -25,12 +25,13 @@ from afterwit.learning.guidance.lessons.records import (
 )
 from afterwit.learning.guidance.lessons.triggers import Moment, Trigger
 from afterwit.learning.job_names import GATE_JOB, SHARE_LESSON_JOB
-from afterwit.learning.service import Service
+from afterwit.learning.service import Service, owned
+from afterwit.store.among import among
 from afterwit.store.ids import digest, new_id
 from afterwit.store.index.entries import Entry
 from afterwit.store.index.search import Query, Where
 from afterwit.store.jobs import Needs
-from afterwit.store.rows import Records, matching, moment, reader
+from afterwit.store.rows import matching, moment
 from afterwit.store.tables.learning import lessons
 from afterwit.text.tokens import clip, normalise
 
@@ -93,7 +94,7 @@ _MOST_CONFIDENT = union_all(
 )
 _PITFALLS = select(lessons.c.id).where(
     lessons.c.space == bindparam("_space"),
-    lessons.c.id.in_(bindparam("ids", expanding=True)),
+    among(lessons.c.id, bindparam("ids")),
     lessons.c.cue.is_not(None),
     lessons.c.tool.is_not(None),
 )
@@ -102,7 +103,7 @@ _NEWEST = (
 )
 _COUNT_USE = (
     lessons.update()
-    .where(lessons.c.space == bindparam("_space"), lessons.c.id == bindparam("_id"))
+    .where(lessons.c.space == bindparam("_space"), among(lessons.c.id, bindparam("_ids")))
     .values(uses=lessons.c.uses + bindparam("_by"))
 )
 
@@ -216,9 +217,7 @@ class Lessons(Service):
     _embedding: Embedding
     _changes: Changes
     _provenance: Provenance
-
-    def _open(self) -> None:
-        self._rows = Records(self._db, self._name, lessons, "lesson", reader(lessons, LessonRow))
+    _rows = owned(lessons, LessonRow, "lesson")
 
     def get(self, lesson_id: str) -> Lesson:
         return lesson_from(self._rows.get(lesson_id))
@@ -273,7 +272,7 @@ class Lessons(Service):
         return [lesson_from(row) for row in rows]
 
     def glance(self, kind: str, scope: str) -> list[Glance]:
-        """As `lesson_glance.glance`, on any store."""
+        """As `glance.glance`, on any store."""
         statement = self._rows.select().where(
             lessons.c.status != "retired",
             lessons.c.tool.is_(None) | lessons.c.moment.is_(None),
@@ -363,11 +362,10 @@ class Lessons(Service):
         return self._rows.many([hit.item for hit in hits])
 
     def with_text(self, text: str) -> Sequence[LessonRow]:
-        return self._rows.fetch(self._rows.select().where(lessons.c.text_key == text_key(text)))
+        return self._rows.having(text_key=text_key(text))
 
     def stale(self) -> list[str]:
-        statement = self._rows.select(lessons.c.id).where(lessons.c.stale.is_not(None))
-        return sorted(row.id for row in self._db.rows(statement))
+        return self._rows.ids(lessons.c.stale.is_not(None))
 
     def mark_stale(self, ids: Sequence[str]) -> None:
         self._rows.update_each(ids, stale=True)
@@ -407,9 +405,8 @@ class Lessons(Service):
         self._rows.update(row.id, details=row.details | details)
 
     def count_use(self, ids: Sequence[str], by: int = 1) -> None:
-        self._db.execute(
-            _COUNT_USE, [{"_space": self._name, "_id": item, "_by": by} for item in ids]
-        )
+        if ids:
+            self._db.execute(_COUNT_USE, {"_space": self._name, "_ids": ids, "_by": by})
 
     def insert(self, query: Query, **values: Any) -> tuple[LessonRow, Patch]:
         lesson_id = self._rows.add(

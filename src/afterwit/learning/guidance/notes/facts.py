@@ -17,11 +17,11 @@ from afterwit.learning.guidance.changes import Changes, Patch
 from afterwit.learning.guidance.kind import Asked, Choice, Guidance, Item
 from afterwit.learning.guidance.lessons.provenance import Provenance
 from afterwit.learning.guidance.likeness import Likeness
-from afterwit.learning.service import Service
+from afterwit.learning.service import Service, owned
 from afterwit.store.ids import digest
 from afterwit.store.index.entries import Entry
 from afterwit.store.index.search import Where
-from afterwit.store.rows import Records, matching, moment, reader
+from afterwit.store.rows import matching, moment
 from afterwit.store.tables.learning import facts
 from afterwit.text.tokens import clip, counted, normalise
 
@@ -71,9 +71,7 @@ class Facts(Service, Guidance):
     _embedding: Embedding
     _changes: Changes
     _likeness: Likeness
-
-    def _open(self) -> None:
-        self._rows = Records(self._db, self._name, facts, "fact", reader(facts, _Row))
+    _rows = owned(facts, _Row, "fact")
 
     def add(
         self,
@@ -198,7 +196,7 @@ class Facts(Service, Guidance):
 
     def has(self, text: str, scope: str | None) -> bool:
         """With any status."""
-        return bool(self._rows.ids(facts.c.text_key == _key(_checked(text), scope)))
+        return bool(self._rows.having(text_key=_key(_checked(text), scope)))
 
     def archive_stale(self) -> int:
         """Only what a model noted: a person's fact may be needed once a year."""
@@ -230,7 +228,7 @@ class Facts(Service, Guidance):
             self.set_status(row.id, before.get("status", "archived"))
 
     def derived_from(self, episode_ids: Sequence[str]) -> list[str]:
-        return self._rows.ids_with("episode_id", episode_ids)
+        return self._rows.column("id", episode_id=episode_ids)
 
     def erase(self, ids: Sequence[str]) -> None:
         self._rows.delete(ids)
