@@ -1,4 +1,5 @@
 import ast
+import re
 from collections import Counter, defaultdict
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -27,6 +28,17 @@ def test_each_table_of_the_core_has_one_owner():
                 for name in node.names:
                     owners[name.name].add(file.parent)
     assert owners and {name for name, folders in owners.items() if len(folders) > 1} == set()
+
+
+def test_a_name_means_one_thing_in_the_core():
+    names = Counter()
+    for file in (Path(afterwit.__file__).parent / "learning").rglob("*.py"):
+        for node in ast.parse(file.read_text("utf-8")).body:
+            if isinstance(node, ast.ClassDef | ast.FunctionDef):
+                names[node.name] += 1
+            elif isinstance(node, ast.Assign) and re.match("[A-Z][a-z]", ast.unparse(node)):
+                names[node.targets[0].id] += "TypeVar" not in ast.unparse(node)
+    assert [name for name, count in names.items() if count > 1 and name[0] != "_"] == []
 
 
 def test_only_entry_points_see_a_whole_space():

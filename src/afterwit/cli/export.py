@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from afterwit.cli import common
-from afterwit.learning.interface.files import Format
+from afterwit.learning.interface.files import ExportFormat
 from afterwit.opening import opened
 from afterwit.settings import Settings
 from afterwit.text.tokens import counted
@@ -20,7 +20,7 @@ _NOUNS |= {"trl-sft": "example", "trl-dpo": "pair"}
 def export(
     settings: Settings,
     file: Annotated[Path | None, Argument(help="Unset: standard output.")] = None,
-    format: Format = "space",
+    format: ExportFormat = "space",
     only_new: Annotated[
         bool, Option("--only-new", help="For fine-tuning: skip those exported.")
     ] = False,

@@ -28,7 +28,7 @@ _EXTRAS = {
 
 
 @dataclass(frozen=True)
-class Check:
+class Diagnosis:
     name: str
     ok: bool
     detail: str
@@ -41,7 +41,9 @@ class Diagnosing(Service):
     _embedding: Embedding
     _usage: Usage
 
-    def diagnose(self, model: str | None, *, ping: bool, **more: Callable[[], str]) -> list[Check]:
+    def diagnose(
+        self, model: str | None, *, ping: bool, **more: Callable[[], str]
+    ) -> list[Diagnosis]:
         """Each check returns what it found, or raises."""
         checks: dict[str, Callable[[], str]] = {
             "store": self._store,
@@ -58,9 +60,9 @@ class Diagnosing(Service):
         results = []
         for name, check in (checks | more).items():
             try:
-                results.append(Check(name, True, check()))
+                results.append(Diagnosis(name, True, check()))
             except AfterwitError as error:
-                results.append(Check(name, False, str(error)))
+                results.append(Diagnosis(name, False, str(error)))
         return results
 
     def _store(self) -> str:

@@ -32,7 +32,7 @@ from afterwit.learning.loop.episodes import Episode, Runner
 from afterwit.learning.loop.judges import checked_judge
 from afterwit.learning.loop.layouts import Placement, Shape
 from afterwit.learning.loop.reviewing import notice_of_waiting
-from afterwit.learning.loop.withdrawal import Part
+from afterwit.learning.loop.withdrawal import FeedbackPart
 from afterwit.learning.runtime import Runtime, Space
 from afterwit.learning.service import Judge
 from afterwit.learning.usage import Spending
@@ -234,7 +234,7 @@ class Learner:
         episode: Episode | str,
         *,
         source: Source = "person",
-        parts: Collection[Part] | None = None,
+        parts: Collection[FeedbackPart] | None = None,
         comment: str | None = None,
     ) -> Episode:
         """Take back all that a source said, or only some `parts` (score, correction, comments),
@@ -558,7 +558,7 @@ class Learner:
         self,
         path: File,
         *,
-        format: transfer.Format = "space",
+        format: transfer.ExportFormat = "space",
         only_new: bool = False,
         successes: bool = False,
         scopes: bool = False,

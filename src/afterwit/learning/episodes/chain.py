@@ -23,7 +23,7 @@ from afterwit.learning.episodes.histories import (
     stored_message,
     words_of,
 )
-from afterwit.learning.episodes.history_parts import Part
+from afterwit.learning.episodes.history_parts import HistoryPart
 from afterwit.learning.episodes.rows import EpisodeRow
 from afterwit.learning.service import Service, owned
 from afterwit.models.chat import Message
@@ -59,7 +59,7 @@ class Link(NamedTuple):
     exchange: str | None
     past: str | None
     seal: str | None
-    parts: list[Part] | None
+    parts: list[HistoryPart] | None
 
 
 class Place(NamedTuple):
@@ -92,7 +92,7 @@ class Chain(Service):
         return self.histories([row])[row.id]
 
     def histories(self, rows: Sequence[EpisodeRow]) -> dict[str, list[Message]]:
-        whole: dict[str, list[Part]] = {}
+        whole: dict[str, list[HistoryPart]] = {}
         with self._db.read():
             for link in sorted(self._links.having(episode_id=[row.id for row in rows])):
                 whole[link.episode_id] = self._resolved(link, whole)
@@ -262,7 +262,7 @@ class Chain(Service):
         link = Link(self._name, episode_id, scope, previous_id, *digests, parts or None)
         self._links.upsert([link._asdict()])
 
-    def _parts(self, history: History, before: Link | None) -> list[Part]:
+    def _parts(self, history: History, before: Link | None) -> list[HistoryPart]:
         def message(at: int) -> Message:
             return stored_message(history.messages[at])
 
@@ -274,10 +274,10 @@ class Chain(Service):
             ]
             fingerprints = [gist.fingerprint for gist in history.gists]
             return history_parts.difference(fingerprints, earlier, message)
-        borrowed: list[Part] = [[0, size]] if size else []
+        borrowed: list[HistoryPart] = [[0, size]] if size else []
         return borrowed + [message(at) for at in range(size, len(history.messages))]
 
-    def _resolved(self, link: Link, whole: dict[str, list[Part]]) -> list[Part]:
+    def _resolved(self, link: Link, whole: dict[str, list[HistoryPart]]) -> list[HistoryPart]:
         """`whole` has those that were resolved before."""
         parts, previous_id, seen = link.parts or [], link.previous_id, set()
         while history_parts.borrows(parts):

@@ -10,7 +10,7 @@ from afterwit.models.chat import Message, exchange, message_text
 from afterwit.text.tokens import estimate_tokens
 
 Taken = TypeVar("Taken")
-Pair = Sequence[str]
+ShownExample = Sequence[str]
 """An example's input and output, then its steps if it took any."""
 
 _TAG_TOKENS = 12
@@ -46,24 +46,24 @@ class Allowance:
         return taken
 
 
-def example_text(pair: Pair) -> str:
+def example_text(pair: ShownExample) -> str:
     steps = "".join(f"\nSteps: {taken}" for taken in pair[2:])
     return f"Task: {pair[0]}{steps}\nAnswer: {pair[1]}"
 
 
-def with_examples(text: str, pairs: Sequence[Pair]) -> str:
+def with_examples(text: str, pairs: Sequence[ShownExample]) -> str:
     return _joined(
         text,
         marks.section(marks.EXAMPLES, [example_text(pair) for pair in pairs]),
     )
 
 
-def context_for(text: str, turns: Sequence[Pair]) -> str:
+def context_for(text: str, turns: Sequence[ShownExample]) -> str:
     return marks.tagged(with_examples(text, turns))
 
 
 def messages_for(
-    task: str, system: str, history: Sequence[Message], text: str, turns: Sequence[Pair]
+    task: str, system: str, history: Sequence[Message], text: str, turns: Sequence[ShownExample]
 ) -> list[Message]:
     """Small models follow examples given as turns far better than the same ones in a text."""
     instructions = _joined(system, text)

@@ -15,7 +15,7 @@ from afterwit.learning.files.logs.conversation import (
     Complain,
     Conversation,
     Format,
-    Piece,
+    LogPiece,
     Record,
     reporting,
 )
@@ -53,7 +53,7 @@ def read_log(
         for place, record, reader in _records(path, named, complain):
             with reporting(place, complain):
                 for found in reader.read(record):
-                    if isinstance(found, Piece):
+                    if isinstance(found, LogPiece):
                         row = reader.name, ascii(found.group), found.order, ascii(place)
                         data = json.dumps(found.data, default=str)
                         waiting.execute("INSERT INTO pieces VALUES (?, ?, ?, ?, ?)", (*row, data))

@@ -33,7 +33,7 @@ from afterwit.text.records import (
 )
 from afterwit.text.writing import replacing
 
-Format = Literal["space", "rules", "sft", "dpo", "trl-sft", "trl-dpo"]
+ExportFormat = Literal["space", "rules", "sft", "dpo", "trl-sft", "trl-dpo"]
 _SNIFFED_BYTES = 4096
 
 
@@ -55,7 +55,7 @@ class Transfer(Service):
         scopes: bool = False,
     ) -> int:
         """Returns the number of rows, rules or examples written."""
-        format = inputs.one_of(format, get_args(Format), "format")
+        format = inputs.one_of(format, get_args(ExportFormat), "format")
         if only_new and not format.endswith(("sft", "dpo")):
             raise InputError("Only the formats sft and dpo keep track of what was exported.")
         if successes and not format.endswith("sft"):

@@ -10,10 +10,10 @@ from afterwit.learning.guesses.slots import Slots
 from afterwit.learning.guesses.tagger import Tagging
 from afterwit.learning.guesses.templates import (
     Slot,
+    SlotUse,
     Template,
-    Use,
+    can_be_templated,
     has_borrowed,
-    is_short,
     slots_of,
 )
 from afterwit.learning.guesses.words import Words
@@ -50,7 +50,7 @@ class TemplateFiller:
         return has_slots and near.repeated is None
 
     def guess(self, near: Neighbourhood) -> Guess | None:
-        if (slots := near.slots) is None or not is_short(near.task):
+        if (slots := near.slots) is None or not can_be_templated(near.task):
             return None
         words = Words(near.task)
         taggings = slots.tagger.taggings(words)
@@ -100,7 +100,7 @@ class TemplateFiller:
         uses = [use for use in model.uses if use.slot in model.fixed]
         arguments = _arguments(support) | model.arguments
         uses += [arguments[slot] for slot in spans if slot not in model.fixed]
-        values: dict[Use, str] = {}
+        values: dict[SlotUse, str] = {}
         for use in uses:
             if (value := slots.value(use, words, spans[use.slot])) is None:
                 return None
@@ -108,7 +108,7 @@ class TemplateFiller:
         return model.filled(values)
 
 
-def _arguments(support: Sequence[Template]) -> dict[Slot, Use]:
+def _arguments(support: Sequence[Template]) -> dict[Slot, SlotUse]:
     return {slot: use for one in reversed(support) for slot, use in one.arguments.items()}
 
 

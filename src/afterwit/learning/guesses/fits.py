@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from sqlalchemy import bindparam, select
 
 from afterwit import forks
-from afterwit.learning.guesses.slots import Pair, Slots, fit
-from afterwit.learning.guesses.templates import is_short
+from afterwit.learning.guesses.slots import Slots, TaskAndOutput, fit
+from afterwit.learning.guesses.templates import can_be_templated
 from afterwit.learning.guidance.examples.records import Example
 from afterwit.learning.guidance.examples.table import Examples
 from afterwit.learning.service import Service, owned_rows
@@ -116,10 +116,10 @@ class Fits(Service):
         enough = _GROWTH * min(head.size, MAX_EXAMPLES)
         return news >= enough or slots.is_surprised_by(self._pairs(kind, scope, min(news, _FEW)))
 
-    def _pairs(self, kind: str, scope: str | None, limit: int) -> list[Pair]:
+    def _pairs(self, kind: str, scope: str | None, limit: int) -> list[TaskAndOutput]:
         pairs, room = [], _MAX_CHARACTERS
         for task, output in self._examples.pairs_for(kind, scope, limit):
-            if is_short(task, output) and (room := room - len(task)) >= 0:
+            if can_be_templated(task, output) and (room := room - len(task)) >= 0:
                 pairs.append((task, output))
         return pairs
 

@@ -9,11 +9,11 @@ from typing import Any
 
 from afterwit.learning.guesses.parts import NUMBER, Part
 from afterwit.learning.guesses.tagger import Tagger, train
-from afterwit.learning.guesses.templates import Template, Use, parts_of, template_of
-from afterwit.learning.guesses.words import Span, Words
+from afterwit.learning.guesses.templates import SlotUse, Template, parts_of, template_of
+from afterwit.learning.guesses.words import Words, WordSpan
 from afterwit.text.redaction import MASK
 
-Pair = tuple[str, str]
+TaskAndOutput = tuple[str, str]
 """A task and its output."""
 
 _MOST_SLOTS = 100
@@ -53,7 +53,7 @@ class Slots:
             lambda task, output: template_of(task, output, slots)
         )
 
-    def value(self, use: Use, words: Words, span: Span) -> str | None:
+    def value(self, use: SlotUse, words: Words, span: WordSpan) -> str | None:
         """That span as the output would write it, unless it is unlike all that stood there."""
         habits = self._habits.get(_place(use.part))
         if habits is None or not _marks(words, span) <= set(habits.marks):
@@ -64,7 +64,7 @@ class Slots:
         is_no_number = "number" in use.part.form and not NUMBER.fullmatch(value)
         return None if is_no_number or MASK.strip("[]") in value.upper() else value
 
-    def is_surprised_by(self, examples: Sequence[Pair]) -> bool:
+    def is_surprised_by(self, examples: Sequence[TaskAndOutput]) -> bool:
         """Whether several take a value in a place that is new, such as a new tool's argument."""
         news = Counter(
             name
@@ -87,7 +87,7 @@ class Slots:
         return Slots(habits, Tagger.from_data(data["tagger"]), data["names"], data["met"])
 
 
-def fit(examples: Sequence[Pair]) -> Slots | None:
+def fit(examples: Sequence[TaskAndOutput]) -> Slots | None:
     """None where the first examples' outputs do not repeat apart from their values."""
     for some in [examples[:_PROBED]] + [examples] * (len(examples) > _PROBED):
         names, met = _slot_names(some)
@@ -114,7 +114,7 @@ def fit(examples: Sequence[Pair]) -> Slots | None:
     return Slots(habits, tagger, names, met)
 
 
-def _slot_names(examples: Sequence[Pair]) -> tuple[set[str], set[str]]:
+def _slot_names(examples: Sequence[TaskAndOutput]) -> tuple[set[str], set[str]]:
     """With the names that were met. A plain word names the value after it until it proves to be a
     value itself, so this goes round until nothing changes."""
     names, met = set[str](), set[str]()
@@ -152,13 +152,13 @@ def _place(part: Part) -> str:
     return f"{part.name} {part.quote}"
 
 
-def _cues(words: Words, span: Span) -> set[str]:
+def _cues(words: Words, span: WordSpan) -> set[str]:
     """The word before a value, and the sort of its first character, such as a capital."""
     before = words.folded[span.start - 1] if span.start else ""
     return {f"after {before}", unicodedata.category(words.texts[span.start][0])}
 
 
-def _marks(words: Words, span: Span) -> set[str]:
+def _marks(words: Words, span: WordSpan) -> set[str]:
     """The kinds of character in a value, and the punctuation that clings to it in the task: the
     tagger may have cut "O'Brien" or "a;b" short."""
     value = words.of(span)

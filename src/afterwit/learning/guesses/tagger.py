@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from afterwit.learning.guesses.word_features import OWN_FEATURES, features_of, frame_words
-from afterwit.learning.guesses.words import Span, Words
+from afterwit.learning.guesses.words import Words, WordSpan
 
 Floats = NDArray[np.float32]
 Places = NDArray[np.intp]
@@ -31,7 +31,7 @@ _LEAST_CHANCE = 1e-4
 
 class Tagging(NamedTuple):
     chance: float
-    spans: tuple[Span, ...]
+    spans: tuple[WordSpan, ...]
 
 
 @dataclass(frozen=True)
@@ -89,17 +89,17 @@ class Tagger:
         names, frame = list(map(str, data["names"])), frozenset(data["frame"])
         return Tagger(names, frame, features, weights, float(data["scale"]), moves)
 
-    def _spans(self, tags: Sequence[int]) -> tuple[Span, ...]:
-        spans: list[Span] = []
+    def _spans(self, tags: Sequence[int]) -> tuple[WordSpan, ...]:
+        spans: list[WordSpan] = []
         for at, tag in enumerate(tags):
             if tag % 2:
-                spans.append(Span(at, at + 1, self.names[tag // 2]))
+                spans.append(WordSpan(at, at + 1, self.names[tag // 2]))
             elif tag:
-                spans[-1] = Span(spans[-1].start, at + 1, spans[-1].name)
+                spans[-1] = WordSpan(spans[-1].start, at + 1, spans[-1].name)
         return tuple(spans)
 
 
-def train(tasks: Sequence[tuple[Words, Sequence[Span]]]) -> Tagger:
+def train(tasks: Sequence[tuple[Words, Sequence[WordSpan]]]) -> Tagger:
     """The same tasks always give the same tagger."""
     names = sorted({span.name for _, spans in tasks for span in spans})
     count, rng = 2 * len(names) + 1, np.random.default_rng(0)
@@ -195,7 +195,7 @@ def _backward(odds: Floats, moves: Floats, present: NDArray[np.bool_]) -> Floats
     return after
 
 
-def _tags(words: Words, spans: Sequence[Span], names: list[str]) -> Places:
+def _tags(words: Words, spans: Sequence[WordSpan], names: list[str]) -> Places:
     tags = np.zeros(len(words.texts), np.intp)
     for start, end, name in spans:
         tags[start:end] = 2 * names.index(name) + 2

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from afterwit.learning.guesses.parts import NUMBER, Part, parts
-from afterwit.learning.guesses.words import Span, Words
+from afterwit.learning.guesses.words import Words, WordSpan
 from afterwit.learning.guidance.examples.records import Example
 from afterwit.text.values import Path, canonical, dumped, may_hold_values, structure
 
@@ -24,12 +24,12 @@ class Slot(NamedTuple):
     """Among the task's values of that name."""
 
 
-class Use(NamedTuple):
+class SlotUse(NamedTuple):
     """One place of a slot in an output."""
 
     slot: Slot
     part: Part
-    span: Span
+    span: WordSpan
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,10 @@ class Template:
     words: Words
     output: Any
     """The text, or the object or array."""
-    spans: tuple[Span, ...]
+    spans: tuple[WordSpan, ...]
     """The task's values, in its order."""
-    uses: tuple[Use, ...]
-    arguments: dict[Slot, Use]
+    uses: tuple[SlotUse, ...]
+    arguments: dict[Slot, SlotUse]
     """The slots that are whole fields of an object. Like outputs may have more, or fewer."""
     fixed: frozenset[Slot]
     """The other slots."""
@@ -48,30 +48,30 @@ class Template:
     """The same for outputs that differ only in their values and arguments."""
     masked: str
 
-    def filled(self, values: Mapping[Use, str]) -> str:
+    def filled(self, values: Mapping[SlotUse, str]) -> str:
         """`values` has this template's fixed uses, and arguments of any with the same key."""
         output = _written(self.output, values, self.arguments.values())
         return output if isinstance(output, str) else dumped(output)
 
 
-def is_short(task: str, output: str = "") -> bool:
+def can_be_templated(task: str, output: str = "") -> bool:
     return len(task) <= MAX_TASK_CHARACTERS and len(output) <= MAX_OUTPUT_CHARACTERS
 
 
 def parts_of(task: Words, output: str, slots: Container[str] = ()) -> list[Part]:
-    if not is_short(task.text, output):
+    if not can_be_templated(task.text, output):
         return []
     return list(parts(task, structure(output) or output, slots))
 
 
 def template_of(task: str, output: str, slots: Container[str]) -> Template:
     """`slots` are the names of the parts that take values."""
-    words = Words(task if is_short(task) else task[:MAX_TASK_CHARACTERS])
-    taken = parts_of(words, output, slots) if is_short(task) else []
+    words = Words(task if can_be_templated(task) else task[:MAX_TASK_CHARACTERS])
+    taken = parts_of(words, output, slots) if can_be_templated(task) else []
     places = _placed(words, [part for part in taken if part.in_task and part.name in slots])
     spans = tuple(sorted(set(places.values())))
     slot_of = dict(zip(spans, slots_of(spans), strict=True))
-    uses = tuple(Use(slot_of[span], part, span) for part, span in places.items())
+    uses = tuple(SlotUse(slot_of[span], part, span) for part, span in places.items())
     names = Counter(use.slot.name for use in uses)
     arguments = {
         use.slot: use
@@ -109,16 +109,16 @@ def has_borrowed(task: str, support: Sequence[Example], slots: Container[str] = 
     return all(map(borrowed, support))
 
 
-def slots_of(spans: Sequence[Span]) -> list[Slot]:
+def slots_of(spans: Sequence[WordSpan]) -> list[Slot]:
     names = [span.name for span in spans]
     return [Slot(name, names[:at].count(name)) for at, name in enumerate(names)]
 
 
-def _placed(words: Words, taken: Sequence[Part]) -> dict[Part, Span]:
+def _placed(words: Words, taken: Sequence[Part]) -> dict[Part, WordSpan]:
     """Long values choose first, since a short one may also stand inside them."""
-    free, spans, by_value = [True] * len(words.texts), {}, dict[str, Span]()
+    free, spans, by_value = [True] * len(words.texts), {}, dict[str, WordSpan]()
     for part in sorted(taken, key=lambda part: -len(part.value)):
-        places = [Span(*place, part.name) for place in words.places(part.value)]
+        places = [WordSpan(*place, part.name) for place in words.places(part.value)]
         places = [span for span in places if all(free[span.start : span.end])]
         earlier = by_value.get(part.value.casefold())
         if earlier and (earlier.name == part.name or not places):
@@ -130,7 +130,7 @@ def _placed(words: Words, taken: Sequence[Part]) -> dict[Part, Span]:
     return {part: spans[part] for part in taken if part in spans}
 
 
-def _written(output: Any, values: Mapping[Use, str], without: Iterable[Use]) -> Any:
+def _written(output: Any, values: Mapping[SlotUse, str], without: Iterable[SlotUse]) -> Any:
     """A copy without those fields, and with these values."""
     holder = [copy.deepcopy(output)]
 

@@ -8,7 +8,7 @@ from collections.abc import Container, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from afterwit.learning.guesses.words import Span, Words
+from afterwit.learning.guesses.words import Words, WordSpan
 
 OWN_FEATURES = 6
 """The first features of a word, which give away the word itself."""
@@ -16,7 +16,7 @@ _LEAST_OUTSIDE = 3
 _REPEATS = re.compile(r"(.)\1+")
 
 
-def frame_words(tasks: Sequence[tuple[Words, Sequence[Span]]]) -> frozenset[str]:
+def frame_words(tasks: Sequence[tuple[Words, Sequence[WordSpan]]]) -> frozenset[str]:
     """Those that recur, mostly outside values. They mark where a value may begin and end."""
     everywhere, inside = Counter[str](), Counter[str]()
     for words, spans in tasks:

@@ -16,7 +16,7 @@ _LETTER = rf"(?:[^\W_{_SIGNS}]|[\u0300-\u036f\u0900-\u0e7f])"
 _WORD = re.compile(rf"\d++(?:[.,:]\d++)*+(?=[A-Za-z]{{0,3}}(?!{_LETTER}))|{_LETTER}+|\S")
 
 
-class Span(NamedTuple):
+class WordSpan(NamedTuple):
     start: int
     end: int
     name: str
@@ -30,7 +30,7 @@ class Words:
         self.folded = [word.casefold() for word in self.texts]
         self._whole = text.casefold()
 
-    def of(self, span: Span) -> str:
+    def of(self, span: WordSpan) -> str:
         return self.text[self._bounds[span.start][0] : self._bounds[span.end - 1][1]]
 
     def is_attached(self, at: int) -> bool:
@@ -44,14 +44,14 @@ class Words:
             first = wanted[0].casefold()
             for at in range(len(self.texts) - len(wanted) + 1):
                 if self.folded[at] == first:
-                    span = Span(at, at + len(wanted), "")
+                    span = WordSpan(at, at + len(wanted), "")
                     if self.of(span).casefold() == folded:
                         yield span.start, span.end
 
     def holds(self, value: str) -> bool:
         return next(self.places(value), None) is not None
 
-    def masked(self, spans: Sequence[Span]) -> str:
+    def masked(self, spans: Sequence[WordSpan]) -> str:
         """With a word in place of each value, which is the same for all values of a name."""
         texts = list(self.folded)
         for start, end, name in sorted(spans, reverse=True):

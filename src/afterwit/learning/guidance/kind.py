@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Protocol
 
-from afterwit.learning.episodes.layout import Allowance, Pair
+from afterwit.learning.episodes.layout import Allowance, ShownExample
 from afterwit.learning.episodes.privacy import Reader
 from afterwit.learning.episodes.rows import EpisodeRow
 from afterwit.learning.guidance.examples.records import Example, Neighbour
@@ -44,7 +44,7 @@ class Item(NamedTuple):
     """The episodes that it comes from."""
     task: str = ""
     """The task that it is about."""
-    turn: Pair | None = None
+    turn: ShownExample | None = None
     """As a user's and an assistant's message, if it may be shown so."""
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from afterwit.learning.episodes import marks
-from afterwit.learning.episodes.layout import Pair
+from afterwit.learning.episodes.layout import ShownExample
 from afterwit.learning.guidance.examples.choosing import ExampleGuidance
 from afterwit.learning.guidance.examples.procedures import Procedures
 from afterwit.learning.guidance.kind import Guidance, Item
@@ -25,7 +25,7 @@ class Kinds(Service):
     def __iter__(self) -> Iterator[Guidance]:
         return (getattr(self, name) for name in Kinds.__annotations__)
 
-    def lay_out(self, items: Mapping[str, Sequence[Item]]) -> tuple[str, list[Pair]]:
+    def lay_out(self, items: Mapping[str, Sequence[Item]]) -> tuple[str, list[ShownExample]]:
         """The text for the system message, and what goes in as turns, the best next to the task."""
         sections, turns = [], []
         for kind in self:

@@ -18,7 +18,7 @@ from afterwit.text.language.subjects import (
 )
 from afterwit.text.tokens import terms
 
-Verdict = Literal["holds", "absent", "replaced"]
+Presence = Literal["holds", "absent", "replaced"]
 """What is merely absent may be back with the next task, as a retrieved passage is."""
 
 _SENTENCE = re.compile(r"\n|(?<=[.!?])\s|(?<=[。！？])")
@@ -86,18 +86,18 @@ class Setup:
 
     def allows(self, calls: Iterable[Sequence[Any]]) -> bool:
         """Each call begins with a tool's name and the names of its arguments."""
-        return all(self.verdict(ground) == "holds" for ground in _of_calls(calls))
+        return all(self.presence(ground) == "holds" for ground in _of_calls(calls))
 
     def bears(self, grounds: Sequence[Ground]) -> bool:
         if not grounds:
             return True
-        lacking = [ground for ground in grounds if self.verdict(ground) != "holds"]
-        self.replaced.update(ground for ground in lacking if self.verdict(ground) == "replaced")
+        lacking = [ground for ground in grounds if self.presence(ground) != "holds"]
+        self.replaced.update(ground for ground in lacking if self.presence(ground) == "replaced")
         return not lacking
 
-    def verdict(self, ground: Ground) -> Verdict:
+    def presence(self, ground: Ground) -> Presence:
         if ground.sort not in {"tool", "argument"}:
-            return _verdict(self._system, ground) if self._system else "holds"
+            return _presence(self._system, ground) if self._system else "holds"
         if (tools := self._tools) is None:
             return "holds"
         if ground.sort == "tool":
@@ -108,12 +108,12 @@ class Setup:
     def shows(self, ground: Ground) -> bool:
         """Whether it has that part, and does not merely say nothing."""
         says = self._tools is not None if ground.sort in {"tool", "argument"} else self._system
-        return bool(says) and self.verdict(ground) == "holds"
+        return bool(says) and self.presence(ground) == "holds"
 
     def grounds(self, task: str, answer: str, calls: Iterable[Sequence[Any]] = ()) -> list[Ground]:
         """What an answer that was given here took from the prompt and not from its task, and the
         tools that it called. A date and the user's name are no such parts."""
-        called = [ground for ground in _of_calls(calls) if self.verdict(ground) == "holds"]
+        called = [ground for ground in _of_calls(calls) if self.presence(ground) == "holds"]
         said = _of_text(_sentences(self._system), task, answer) if self._system else ()
         return list(dict.fromkeys(called)) + list(dict.fromkeys(said))[:_MOST_GROUNDS]
 
@@ -176,7 +176,7 @@ def _of_text(sentences: Sequence[_Sentence], task: str, answer: str) -> Iterator
 
 
 @lru_cache(maxsize=4096)
-def _verdict(system: str, ground: Ground) -> Verdict:
+def _presence(system: str, ground: Ground) -> Presence:
     sentences, context = _sentences(system), set(ground.within.split())
     shared = [len(context & one.checksums) for one in sentences]
     most = max(shared, default=0)

@@ -13,7 +13,7 @@ from afterwit.learning.guidance.lessons.records import LessonRow
 from afterwit.learning.guidance.lessons.table import ACTIVE
 from afterwit.learning.guidance.lessons.triggers import Trigger
 from afterwit.learning.improve.curator_dialogue import MAX_CHARACTERS, Operation, is_sound
-from afterwit.learning.improve.curator_material import Case, comments_on
+from afterwit.learning.improve.curator_material import CuratedCase, comments_on
 from afterwit.learning.improve.telling_fields import RunField, fields_of
 from afterwit.models.chat import ChatModel
 from afterwit.models.replies import Shape, ask_for
@@ -46,7 +46,9 @@ class _Rule(BaseModel):
     rule: str
 
 
-def ask_about(model: ChatModel, case: Case, lessons: Sequence[LessonRow]) -> Operation | None:
+def ask_about(
+    model: ChatModel, case: CuratedCase, lessons: Sequence[LessonRow]
+) -> Operation | None:
     """`lessons` are the latest of its kind and scope."""
     comment = one_line(without_guidance(comments_on(case.episode)))
     if not 0 < len(comment) <= _SHOWN_CHARACTERS:
@@ -56,7 +58,9 @@ def ask_about(model: ChatModel, case: Case, lessons: Sequence[LessonRow]) -> Ope
     return found if found and is_sound(found.text, [case.episode], MAX_CHARACTERS) else None
 
 
-def _rule(model: ChatModel, case: Case, comment: str, lessons: Sequence[LessonRow]) -> Operation:
+def _rule(
+    model: ChatModel, case: CuratedCase, comment: str, lessons: Sequence[LessonRow]
+) -> Operation:
     """The same comment again costs no call, and counts for the lesson that it gave."""
     key, sources = digest(normalise(comment)), [case.episode.id]
     for row in (row for row in lessons if row.details.get(_COMMENT) == key):
@@ -71,7 +75,7 @@ def _rule(model: ChatModel, case: Case, comment: str, lessons: Sequence[LessonRo
 
 
 def _at_a_call(
-    model: ChatModel, case: Case, comment: str, lessons: Sequence[LessonRow]
+    model: ChatModel, case: CuratedCase, comment: str, lessons: Sequence[LessonRow]
 ) -> Operation | None:
     """The comment's own words, before the call that was wrong, where the field that it gives as its
     reason has this value. With no such field, it stays a comment."""
@@ -96,7 +100,7 @@ def _at_a_call(
     return Operation(text, "GENERAL_LEARNING", _CONFIDENCE, [case.episode.id], updates, trigger)
 
 
-def _wrong_call(case: Case, reason: RunField) -> str | None:
+def _wrong_call(case: CuratedCase, reason: RunField) -> str | None:
     """The one with which such tasks end if the agent tried it, else its last. None if that had been
     made before the agent could know the reason."""
     others = [one.name for one in case.run.steps if one.name != reason.tool and is_name(one.name)]
@@ -107,7 +111,7 @@ def _wrong_call(case: Case, reason: RunField) -> str | None:
     return None if wrong in made and wrong not in made[known_from:] else wrong
 
 
-def _reason(model: ChatModel, case: Case, comment: str) -> RunField | None:
+def _reason(model: ChatModel, case: CuratedCase, comment: str) -> RunField | None:
     """Among the fields that the comment names, or else those that no similar good run has."""
     known = [one for one in sorted(fields_of(case.run)) if _wrong_call(case, one)]
     named = [one for one in known if _is_named(one, comment)]
@@ -119,7 +123,9 @@ def _reason(model: ChatModel, case: Case, comment: str) -> RunField | None:
     return offered.get(_pick(model, _FOR_A_FIELD, asked, labels))
 
 
-def _instead(model: ChatModel, case: Case, comment: str, used: set[str | None]) -> str | None:
+def _instead(
+    model: ChatModel, case: CuratedCase, comment: str, used: set[str | None]
+) -> str | None:
     """Among the tools that share a word with the comment. Given all, it picks any."""
     about = {
         one["name"]: clip(one_line(one.get("description", "")), 100)

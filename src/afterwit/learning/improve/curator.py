@@ -24,7 +24,7 @@ from afterwit.learning.guidance.lessons.triggers import ConditionError, Trigger
 from afterwit.learning.improve.backtest import Backtest, Backtesting, calls_of, firing_places
 from afterwit.learning.improve.closed_questions import ask_about
 from afterwit.learning.improve.curator_dialogue import Counsel, Operation, consult, room_in
-from afterwit.learning.improve.curator_material import Case, Material, comments_on
+from afterwit.learning.improve.curator_material import CuratedCase, Material, comments_on
 from afterwit.learning.improve.sharing import Sharing
 from afterwit.learning.improve.telling_fields import telling_fields
 from afterwit.learning.loop.adopting import DROPPED, REPEATS, Adopting, Proposal, Round
@@ -114,7 +114,7 @@ class Curator(Service):
         ]
         return Round(proposals, read, is_current, finish)
 
-    def _cases(self, waiting: Sequence[EpisodeRow]) -> list[Case]:
+    def _cases(self, waiting: Sequence[EpisodeRow]) -> list[CuratedCase]:
         """One for each conversation, the oldest first."""
         runs: list[tuple[EpisodeRow, Run]] = []
         for row in waiting:
@@ -125,11 +125,13 @@ class Curator(Service):
         cases = []
         for row, run in reversed(alike):
             good = self._similar_successes(row, run)
-            cases.append(Case(row, run, good[0] if good else None, telling_fields(run, good)))
+            cases.append(
+                CuratedCase(row, run, good[0] if good else None, telling_fields(run, good))
+            )
         return cases
 
     def _ask_small(
-        self, model: MeteredChat, cases: Sequence[Case], told: Sequence[Case]
+        self, model: MeteredChat, cases: Sequence[CuratedCase], told: Sequence[CuratedCase]
     ) -> Counsel:
         if not model.traits.can.follow_instructions:
             return Counsel([])
@@ -142,20 +144,20 @@ class Curator(Service):
             return Counsel(operations)
         return Counsel(operations, consult(model, cases, [], lambda _: None, facts=True).facts)
 
-    def _doubted(self, found: Operation, case: Case) -> Operation:
+    def _doubted(self, found: Operation, case: CuratedCase) -> Operation:
         """A small model's new trigger waits if it would have held a call of any good run."""
         if not found.trigger or found.lesson_id is not None:
             return found
         test = self._backtest(found.trigger, case)
         return replace(found, doubt=test.summary if test.fired_in_good else None)
 
-    def _backtest(self, trigger: Trigger, case: Case) -> Backtest:
+    def _backtest(self, trigger: Trigger, case: CuratedCase) -> Backtest:
         kind, scope = case.episode.kind, case.episode.scope
         return self._backtesting.backtest(
             trigger, kind=kind, scope=scope, most=0, latest=_BACKTESTED_RUNS, only_harm=True
         )
 
-    def _fault_of(self, cases: Sequence[Case], operation: Operation) -> str | None:
+    def _fault_of(self, cases: Sequence[CuratedCase], operation: Operation) -> str | None:
         """A trigger must fire where its lesson comes from, and its condition more readily in failed
         runs than in good ones."""
         try:
@@ -185,7 +187,7 @@ class Curator(Service):
         self._episode_store.mark_curated(list(known))
         self._recording.request_curation(kind, scope)
 
-    def _lessons_for(self, cases: Sequence[Case]) -> list[LessonRow]:
+    def _lessons_for(self, cases: Sequence[CuratedCase]) -> list[LessonRow]:
         """Those that were applied, then related ones, retired too."""
         lessons, batch = self._lessons, [case.episode for case in cases]
         last, turns = batch[-1], [turn for case in cases for turn in case.run.turns]
@@ -261,7 +263,7 @@ def _why_it_misses(trigger: Trigger, sources: Sequence[Run]) -> str:
     return f"Its condition is false at every call of {trigger.tool} in its own episodes."
 
 
-def _draft(operation: Operation, cases: Sequence[Case]) -> Draft:
+def _draft(operation: Operation, cases: Sequence[CuratedCase]) -> Draft:
     first = cases[0].episode
     draft = Draft(
         operation.text,

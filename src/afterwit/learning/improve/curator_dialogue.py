@@ -17,7 +17,7 @@ from afterwit.learning.guidance.lessons.records import LessonRow
 from afterwit.learning.guidance.lessons.syntax import WrittenLesson, parse_rule
 from afterwit.learning.guidance.lessons.table import TYPES, text_key
 from afterwit.learning.guidance.lessons.triggers import Trigger
-from afterwit.learning.improve.curator_material import Case, Material
+from afterwit.learning.improve.curator_material import CuratedCase, Material
 from afterwit.models.chat import ChatModel, Message, Reply
 from afterwit.models.replies import finished_text, read_reply
 from afterwit.text.tokens import clip, estimate_tokens, one_line, terms
@@ -123,7 +123,7 @@ class _Answer(BaseModel):
 
 def consult(
     model: ChatModel,
-    cases: Sequence[Case],
+    cases: Sequence[CuratedCase],
     lessons: Sequence[LessonRow],
     fault_of: Callable[[Operation], str | None],
     *,

@@ -28,7 +28,7 @@ _WANTED_LEVEL = 60
 _SPEAKERS = {"user": "User", "assistant": "Agent"}
 
 
-class Case(NamedTuple):
+class CuratedCase(NamedTuple):
     episode: EpisodeRow
     """The turn whose feedback is new."""
     run: Run
@@ -58,7 +58,7 @@ class _Part(NamedTuple):
 
 
 class Material:
-    def __init__(self, cases: Sequence[Case], *, setting: bool = True) -> None:
+    def __init__(self, cases: Sequence[CuratedCase], *, setting: bool = True) -> None:
         """The `setting` is the system prompt and the tools."""
         self._parts: list[_Part] = []
         said: set[Any] = set()

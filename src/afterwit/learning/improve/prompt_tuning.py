@@ -13,7 +13,7 @@ from afterwit.learning.episodes.rows import EpisodeRow
 from afterwit.learning.episodes.runs import Run
 from afterwit.learning.guidance.prompts import BUILT_IN_PROMPT, Prompts
 from afterwit.learning.improve.curator_dialogue import room_in
-from afterwit.learning.improve.curator_material import Case, Material
+from afterwit.learning.improve.curator_material import CuratedCase, Material
 from afterwit.learning.improve.gate import Gate
 from afterwit.learning.loop.adopting import Adopting, PromptChange
 from afterwit.learning.service import Service
@@ -141,7 +141,9 @@ class PromptTuning(Service):
     ) -> tuple[str, str]:
         model = self._usage.chat("reflection", self._models.curator)
         room = max(room_in(model) - estimate_tokens(current), room_in(model) // 4)
-        told = Material([Case(row, Run([row], ())) for row in failures], setting=False).text(room)
+        told = Material([CuratedCase(row, Run([row], ())) for row in failures], setting=False).text(
+            room
+        )
         request = _REQUEST.format(prompt=current, failures=told)
         budget.spend()
         proposal = ask_for(model, [{"role": "user", "content": request}], _Proposal, 300)

@@ -12,4 +12,4 @@ from afterwit.learning.files.playbook import (
     read_playbook_file,
 )
 from afterwit.learning.files.rule_files import MAX_RULES_BYTES, parse_rules
-from afterwit.learning.files.transfer import Format
+from afterwit.learning.files.transfer import ExportFormat

@@ -29,6 +29,6 @@ from afterwit.learning.loop.layouts import Laid, Layout, Placement, Shape
 from afterwit.learning.loop.mistakes import Mistake
 from afterwit.learning.loop.request import Request
 from afterwit.learning.loop.reviewing import notice_of_waiting
-from afterwit.learning.loop.withdrawal import Part
+from afterwit.learning.loop.withdrawal import FeedbackPart
 from afterwit.learning.service import Judge, ModelJudge
 from afterwit.learning.usage import HOUR, Budget, Spending, tokens_of_all_spaces

@@ -2,4 +2,4 @@
 
 from afterwit.learning.episodes.episode_lists import Imported
 from afterwit.learning.episodes.tool_uses import ToolUse
-from afterwit.learning.loop.timeline import Moment, Sequel
+from afterwit.learning.loop.timeline import RunMoment, Sequel

@@ -16,6 +16,7 @@ from afterwit.learning.episodes.episode_lists import EpisodeLists, Ungraded
 from afterwit.learning.episodes.episode_store import EpisodeStore
 from afterwit.learning.episodes.grades import Feedback, read_feedback, same_output
 from afterwit.learning.episodes.rows import EpisodeRow
+from afterwit.learning.guesses.ridge import Matrix
 from afterwit.learning.guidance.examples import table as examples
 from afterwit.learning.guidance.examples.table import Examples
 from afterwit.learning.guidance.notes.objections import Objections
@@ -23,7 +24,7 @@ from afterwit.learning.loop.episodes import Episode
 from afterwit.learning.loop.feedback import Recording
 from afterwit.learning.loop.recall import Recalling
 from afterwit.learning.loop.request import Request
-from afterwit.learning.loop.teaching_order import GENERAL, Matrix, Tasks, most_teaching
+from afterwit.learning.loop.teaching_order import GENERAL, Tasks, most_teaching
 from afterwit.learning.loop.withdrawal import Withdrawing
 from afterwit.learning.service import Service
 from afterwit.store.ids import digest

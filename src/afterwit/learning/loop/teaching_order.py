@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Matrix = NDArray[np.float32]
+from afterwit.learning.guesses.ridge import Matrix
 
 _REACH = 3.0
 """A grade helps another task by exp(_REACH * (cosine - 1))."""

@@ -31,7 +31,7 @@ class Shown:
 
 
 @dataclass(frozen=True)
-class Moment:
+class RunMoment:
     """A message, a call, or the `end` of a stored turn."""
 
     role: str
@@ -66,7 +66,7 @@ class Timelines(Service):
     _lessons: Lessons
     _firing_log: FiringLog
 
-    def of(self, row: EpisodeRow) -> list[Moment]:
+    def of(self, row: EpisodeRow) -> list[RunMoment]:
         run = self._runs.of(row)
         turns, by_turn = run.turns, run.by_turn
         if steps_in(run.opening) and not any(turn.trace for turn in turns[:-1]):
@@ -74,13 +74,13 @@ class Timelines(Service):
             turns, by_turn = turns[-1:], by_turn[-1:]
         opening = plain_messages(self._chain.history(turns[0]))
         system = turns[0].request["system"]
-        moments = [Moment("system", system)] if system else []
+        moments = [RunMoment("system", system)] if system else []
         moments += _moments(opening, None)
         told: set[tuple[str, bool]] = set()
         for turn, messages in zip(turns, by_turn, strict=True):
             moments += self._with_lessons(turn, list(_moments(messages, turn.id)), told)
             unanswered = not (turn.output or "").strip()
-            moments.append(Moment("end", "", turn.id, score=turn.score, unanswered=unanswered))
+            moments.append(RunMoment("end", "", turn.id, score=turn.score, unanswered=unanswered))
         return moments
 
     def sequels(self, lesson_id: str) -> list[Sequel]:
@@ -96,8 +96,8 @@ class Timelines(Service):
         return [Sequel(*key, count, last[key]) for key, count in counts.most_common()]
 
     def _with_lessons(
-        self, turn: EpisodeRow, moments: list[Moment], told: set[tuple[str, bool]]
-    ) -> list[Moment]:
+        self, turn: EpisodeRow, moments: list[RunMoment], told: set[tuple[str, bool]]
+    ) -> list[RunMoment]:
         """One in the opening prompt is `told` once, at the first turn that has it."""
         firings = self._firing_log.of([turn.id]).get(turn.id, [])
         drawn = [(item, True) for item in turn.recalled["lessons"]]
@@ -121,21 +121,21 @@ class Timelines(Service):
         return [replace(m, lessons=own) for m, own in zip(moments, [first, *fired], strict=False)]
 
 
-def _moments(messages: Sequence[Message], episode_id: str | None) -> Iterator[Moment]:
+def _moments(messages: Sequence[Message], episode_id: str | None) -> Iterator[RunMoment]:
     steps, called = list(enumerate(steps_in(messages))), iter(steps_in(messages, only_called=True))
 
-    def calls_up_to(last: Step | None) -> Iterator[Moment]:
+    def calls_up_to(last: Step | None) -> Iterator[RunMoment]:
         """A result whose call is missing comes along."""
         while steps:
             at, step = steps.pop(0)
             place = None if episode_id is None else at
-            yield Moment("call", as_text(step.arguments), episode_id, step, place)
+            yield RunMoment("call", as_text(step.arguments), episode_id, step, place)
             if step == last:
                 return
 
     for message in messages:
         if message["role"] != "tool" and (text := without_guidance(message["content"] or "")):
-            yield Moment(message["role"], text, episode_id)
+            yield RunMoment(message["role"], text, episode_id)
         for _ in message.get("tool_calls", ()):
             yield from calls_up_to(next(called))
     yield from calls_up_to(None)

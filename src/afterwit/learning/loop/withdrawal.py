@@ -25,8 +25,8 @@ from afterwit.learning.loop.forgetting import Forgetting
 from afterwit.learning.loop.steps_taken import StepsTaken
 from afterwit.learning.service import Service
 
-Part = Literal["score", "correction", "comments"]
-PARTS: tuple[Part, ...] = get_args(Part)
+FeedbackPart = Literal["score", "correction", "comments"]
+PARTS: tuple[FeedbackPart, ...] = get_args(FeedbackPart)
 
 
 class Withdrawal(NamedTuple):
@@ -133,7 +133,7 @@ class Withdrawing(Service):
         return bool(caused)
 
 
-def _without(entry: Feedback, parts: Collection[Part], comment: str | None) -> Feedback:
+def _without(entry: Feedback, parts: Collection[FeedbackPart], comment: str | None) -> Feedback:
     kept = () if "comments" in parts else tuple(one for one in entry.comments if one != comment)
     entry = replace(entry, comments=kept)
     if "score" in parts:

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from afterwit.assistant import Assistant, Conversation, Turn
 from afterwit.conversations.listing import Erasure
-from afterwit.learning.interface.records import Part
+from afterwit.learning.interface.records import FeedbackPart
 from afterwit.server.access import CurrentSpace, EditableSpace
 from afterwit.server.markdown import render_markdown
 from afterwit.server.routes.common import Body, Limit, Listing, Offset
@@ -64,7 +64,7 @@ class TurnFeedback(Body):
 
 
 class TurnWithdrawal(Body):
-    parts: list[Part] | None = None
+    parts: list[FeedbackPart] | None = None
     comment: str | None = None
 
 

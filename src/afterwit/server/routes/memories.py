@@ -14,14 +14,14 @@ from afterwit.learning.interface.records import (
     Episode,
     EpisodeFilter,
     Feedback,
+    FeedbackPart,
     Label,
     Lesson,
-    Part,
     Piece,
     PresentGuess,
     Source,
 )
-from afterwit.learning.interface.views import Moment
+from afterwit.learning.interface.views import RunMoment
 from afterwit.learning.runtime import Space
 from afterwit.server.access import CurrentSpace, EditableSpace
 from afterwit.server.markdown import render_markdown
@@ -68,7 +68,7 @@ class Memories(Listing[Conversation]):
 
 
 @dataclass(frozen=True)
-class ShownMoment(Moment):
+class ShownMoment(RunMoment):
     html: str | None = None
 
 
@@ -101,7 +101,7 @@ class Graded(BaseModel):
 
 class Withdrawing(Body):
     source: Source = "person"
-    parts: list[Part] | None = None
+    parts: list[FeedbackPart] | None = None
     comment: str | None = None
 
 

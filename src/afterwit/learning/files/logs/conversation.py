@@ -15,7 +15,7 @@ from afterwit.text.records import plain_name
 from afterwit.text.values import loaded
 
 
-class Grade(NamedTuple):
+class LoggedGrade(NamedTuple):
     """As the log has it, on any scale."""
 
     name: str
@@ -24,7 +24,7 @@ class Grade(NamedTuple):
     source: Source = "check"
 
 
-class Turn(NamedTuple):
+class LoggedTurn(NamedTuple):
     """What becomes one episode."""
 
     history: list[Message]
@@ -56,7 +56,7 @@ class Conversation:
     source: Source = "check"
     is_all_good: bool = False
     """The score is the importer's word, and so holds for the earlier answers too."""
-    grades: Sequence[Grade] = ()
+    grades: Sequence[LoggedGrade] = ()
     context: int = 0
     """How many of the messages were only given to the model, and are not its work here."""
     is_session: bool = False
@@ -73,7 +73,7 @@ class Conversation:
         """A request that was answered by a call, so that another request follows it."""
         return not self.key and not self.is_session and "tool_calls" in self.messages[-1]
 
-    def turns(self) -> Iterator[Turn]:
+    def turns(self) -> Iterator[LoggedTurn]:
         """A run with tools is one piece of work from its first message on, since its steps and its
         grade belong together. A closing remark that got no answer is no turn."""
         messages = self.messages
@@ -97,7 +97,9 @@ class Conversation:
         for start, stop in zip(starts, [*starts[1:], end], strict=True):
             while messages[stop - 1]["role"] == "user":
                 stop -= 1
-            yield Turn(messages[:start], messages[start]["content"], messages[start + 1 : stop])
+            yield LoggedTurn(
+                messages[:start], messages[start]["content"], messages[start + 1 : stop]
+            )
 
 
 class Record(Mapping[str, Any]):
@@ -133,7 +135,7 @@ class Record(Mapping[str, Any]):
         return digest(text.encode(errors="replace").decode())
 
 
-class Piece(NamedTuple):
+class LogPiece(NamedTuple):
     """A part of a conversation that is spread over records, or over files."""
 
     group: str
@@ -145,7 +147,7 @@ class Piece(NamedTuple):
 class Format(NamedTuple):
     name: str
     recognises: Callable[[Record], bool]
-    read: Callable[[Record], Iterable[Conversation | Piece]]
+    read: Callable[[Record], Iterable[Conversation | LogPiece]]
     join: Callable[[Iterable[Any]], Conversation | None] | None = None
     """Makes a conversation of the data of one group's pieces."""
 

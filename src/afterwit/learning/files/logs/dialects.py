@@ -43,7 +43,7 @@ def conversation_of(messages: list[Any], record: Record | None = None) -> Conver
     )
 
 
-def exchange_of(request: Any, reply: Any, record: Record | None = None) -> Conversation:
+def conversation_of_call(request: Any, reply: Any, record: Record | None = None) -> Conversation:
     """One call of a model. Its earlier turns are context."""
     asked = Record(field(request := decoded(request), "body") or request)
     given = decoded(asked.first("messages", "contents", "input", "prompt")) or request

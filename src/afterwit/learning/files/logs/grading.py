@@ -10,7 +10,7 @@ from unicodedata import normalize
 
 from afterwit.errors import InputError
 from afterwit.learning.episodes.grades import SOURCES
-from afterwit.learning.files.logs.conversation import Conversation, Grade, Record, decoded
+from afterwit.learning.files.logs.conversation import Conversation, LoggedGrade, Record, decoded
 from afterwit.text.records import plain_name
 from afterwit.text.tokens import clip
 
@@ -74,16 +74,16 @@ class Grading:
         comments = dict.fromkeys(filter(None, [given.comment, *(one.comment for one in counted)]))
         return replace(given, score=score, source=source, comment="\n".join(comments) or None)
 
-    def named_in(self, record: Record) -> list[Grade]:
+    def named_in(self, record: Record) -> list[LoggedGrade]:
         """The field that the importer has named, where the record has it."""
         value: Any = record
         for part in [self.field] if self.field in record.named else (self.field or "").split("."):
             if not part or part not in (fields := Record(decoded(value))):
                 return []
             value = fields[part]
-        return [Grade(self.field or "", value)]
+        return [LoggedGrade(self.field or "", value)]
 
-    def _score(self, grade: Grade) -> float | None:
+    def _score(self, grade: LoggedGrade) -> float | None:
         value, (worst, best) = grade.value, self._ends()
         if isinstance(value, bool | str) and (verdict := verdict_of(value)) is not None:
             return float(verdict if worst < best else not verdict)
@@ -113,7 +113,7 @@ class Grading:
         return float(found[1]), float(found[2])
 
 
-def is_plain(grade: Grade) -> bool:
+def is_plain(grade: LoggedGrade) -> bool:
     return plain_name(grade.name) in _PLAIN
 
 
@@ -121,18 +121,18 @@ def verdict_of(value: Any) -> float | None:
     return _VERDICTS.get(plain_name(clip(str(value), 20)))
 
 
-def grades_in(record: Record) -> Iterator[Grade]:
+def grades_in(record: Record) -> Iterator[LoggedGrade]:
     """All that may be one, whether or not it will count."""
     for name, given in record.named.items():
         plain = plain_name(name)
         if plain in _LISTS and isinstance(value := decoded(given), list | Mapping):
             yield from _listed(value)
         elif plain == "label" and (isinstance(given, bool) or str(given).lower() in _VERDICTS):
-            yield Grade("verdict", given)
+            yield LoggedGrade("verdict", given)
         elif plain in {"feedback", "userfeedback"} and _is_prose(given):
-            yield Grade(name, None, given)
+            yield LoggedGrade(name, None, given)
         elif plain in _PLAIN or _DOUBTFUL.search(plain) or (plain == "label" and _is_bit(given)):
-            yield Grade(name, given)
+            yield LoggedGrade(name, given)
 
 
 def _is_bit(value: Any) -> bool:
@@ -143,11 +143,11 @@ def _is_prose(value: Any) -> bool:
     return isinstance(value, str) and verdict_of(value) is None and any(map(str.isalpha, value))
 
 
-def _listed(given: list[Any] | Mapping[str, Any]) -> Iterator[Grade]:
+def _listed(given: list[Any] | Mapping[str, Any]) -> Iterator[LoggedGrade]:
     if isinstance(given, Mapping) and given.keys().isdisjoint({"name", "key", "score"}):
-        yield from (Grade(name, value) for name, value in given.items())
+        yield from (LoggedGrade(name, value) for name, value in given.items())
         return
     for one in map(Record, given if isinstance(given, list) else [given]):
         if one:
             name = one.text("name", "key") or "score"
-            yield Grade(name, one.first("value", "score"), one.text("comment"))
+            yield LoggedGrade(name, one.first("value", "score"), one.text("comment"))

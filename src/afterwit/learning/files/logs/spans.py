@@ -6,7 +6,7 @@ from typing import Any, Literal, TypedDict
 
 from afterwit.errors import InputError
 from afterwit.learning.episodes.steps import arguments_of
-from afterwit.learning.files.logs.conversation import Conversation, Grade
+from afterwit.learning.files.logs.conversation import Conversation, LoggedGrade
 from afterwit.learning.files.logs.dialects import messages_of, result_of
 from afterwit.models.chat import Message
 from afterwit.store.ids import digest
@@ -82,7 +82,7 @@ def joined(spans: Iterable[Span]) -> Conversation | None:
         main["tools"],
         next(iter(scopes), None),
         correction=_last(tree.values(), "correction"),
-        grades=[Grade(*grade) for one in tree.values() for grade in one.get("grades", ())],
+        grades=[LoggedGrade(*grade) for one in tree.values() for grade in one.get("grades", ())],
         context=context,
         kind=_last(own, "kind"),
         name=main.get("conversation") or _last(own, "conversation"),

@@ -16,7 +16,7 @@ from afterwit.learning.episodes.histories import History
 from afterwit.learning.episodes.marks import without_guidance
 from afterwit.learning.episodes.rows import EpisodeRow
 from afterwit.learning.episodes.tools.offered_tools import checked_tools
-from afterwit.learning.files.logs.conversation import Conversation, Turn
+from afterwit.learning.files.logs.conversation import Conversation, LoggedTurn
 from afterwit.learning.guidance.notes.objections import Objections
 from afterwit.learning.loop.feedback import Recording
 from afterwit.learning.loop.forgetting import Forgetting
@@ -42,7 +42,7 @@ class Stored(NamedTuple):
 class Entry:
     """A turn that is ready to be stored."""
 
-    turn: Turn
+    turn: LoggedTurn
     keys: Sequence[str]
     """Its external ids. The first that is free, or holds the same beginning, is its own."""
     marks: str
@@ -183,7 +183,7 @@ def _entries(given: Conversation, kind: str) -> Iterator[Entry]:
         )
 
 
-def _feedback(given: Conversation, turn: Turn, *, is_last: bool) -> Feedback:
+def _feedback(given: Conversation, turn: LoggedTurn, *, is_last: bool) -> Feedback:
     following = given.messages[len(turn.history) + 1 + len(turn.work) :][:1]
     is_doubted = any(objects_to(turn.output or "", one["content"]) for one in following)
     score = given.score if (not is_doubted if given.is_all_good else is_last) else None

@@ -14,7 +14,7 @@ from afterwit.learning.service import Service
 from afterwit.text.values import structure
 
 _WRITTEN_CALL = re.compile(r"([\w.-]+)\(([^()]*)\)")
-Call = tuple[str, list[str]]
+_Call = tuple[str, list[str]]
 
 
 class Grounding(Service):
@@ -45,7 +45,7 @@ class Grounding(Service):
         return [row._replace(grounds=grounds(row)) if row.grounds is None else row for row in rows]
 
 
-def _calls_in(output: str) -> Iterator[Call]:
+def _calls_in(output: str) -> Iterator[_Call]:
     """Where the output is itself a call, or a list of them."""
     value = structure(output) if '"name"' in output else None
     for call in value if isinstance(value, list) else [value]:

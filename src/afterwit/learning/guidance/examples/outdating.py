@@ -64,7 +64,7 @@ class Outdating(Service):
         resting = {
             item: gone
             for item, grounds in self._examples.grounds(kind, scope).items()
-            if (gone := {one for one in grounds if setup.verdict(one) == "replaced"} - in_use)
+            if (gone := {one for one in grounds if setup.presence(one) == "replaced"} - in_use)
         }
         counts = Counter(one[:2] for gone in resting.values() for one in gone)
         shared = {one for one, count in counts.items() if count >= _LEAST_EXAMPLES}

@@ -82,7 +82,7 @@ class Way:
     set_aside: bool
 
 
-class Attempt(NamedTuple):
+class ProcedureRow(NamedTuple):
     space: str
     id: str
     created_at: float
@@ -103,7 +103,7 @@ class Procedures(Service, Guidance):
     _runs: Runs
     _embedding: Embedding
     _likeness: Likeness
-    _rows = owned(procedures, Attempt, "procedure")
+    _rows = owned(procedures, ProcedureRow, "procedure")
 
     def note(self, task: Task, steps: Sequence[Step], worked: bool | None) -> str | None:
         """Keep the way that an episode took, in place of the one noted before. Returns its cue."""
@@ -180,7 +180,7 @@ class Procedures(Service, Guidance):
         attempts = [one for one in self._rows.many(list(near)) if asked.setup.allows(one.calls)]
         nearest = max((near[one.id] for one in attempts if one.worked), default=1.0)
         weights = {item: math.exp(_SHARPNESS * min(near[item] - nearest, 0)) for item in near}
-        ways: defaultdict[str, list[Attempt]] = defaultdict(list)
+        ways: defaultdict[str, list[ProcedureRow]] = defaultdict(list)
         for attempt in attempts:
             ways[attempt.cue].append(attempt)
         merits = _merits(ways, weights)
@@ -207,7 +207,7 @@ class Procedures(Service, Guidance):
     def ways(self, kind: str | None) -> list[Way]:
         """Among the latest graded attempts, the most successful first."""
         graded = procedures.c.worked.is_not(None), *matching(procedures, kind=kind)
-        ways: defaultdict[tuple[str, str | None], list[Attempt]] = defaultdict(list)
+        ways: defaultdict[tuple[str, str | None], list[ProcedureRow]] = defaultdict(list)
         for attempt in self._rows.newest(*graded, limit=_LISTED_FROM):
             ways[attempt.cue, attempt.scope].append(attempt)
         successes = [([one for one in way if one.worked], len(way)) for way in ways.values()]
@@ -263,7 +263,7 @@ class Procedures(Service, Guidance):
         different = self._rows.select(func.count(procedures.c.cue.distinct()))
         return int(self._db.scalar(different.where(procedures.c.worked)))
 
-    def one_of_each_scope(self, cue: str, most: int) -> list[Attempt]:
+    def one_of_each_scope(self, cue: str, most: int) -> list[ProcedureRow]:
         """Of those that worked."""
         same = procedures.c.space == self._name, procedures.c.cue == cue, procedures.c.worked
         scoped = select(func.max(procedures.c.id)).where(
@@ -311,7 +311,7 @@ def written(calls: CallNames) -> str:
     )
 
 
-def _merits(ways: dict[str, list[Attempt]], weights: dict[str, float]) -> dict[str, float]:
+def _merits(ways: dict[str, list[ProcedureRow]], weights: dict[str, float]) -> dict[str, float]:
     """A way counts its successes, and as much again of those that took it with a detour."""
     won = {cue: sum(weights[one.id] for one in way if one.worked) for cue, way in ways.items()}
     merits = {}
@@ -323,14 +323,14 @@ def _merits(ways: dict[str, list[Attempt]], weights: dict[str, float]) -> dict[s
     return merits
 
 
-def _is_detour(longer: Attempt, shorter: Attempt) -> bool:
+def _is_detour(longer: ProcedureRow, shorter: ProcedureRow) -> bool:
     """Whether it takes the other's steps to the same end, and more on the way."""
     many, few = _tools(longer.calls), _tools(shorter.calls)
     remaining = iter(many)
     return len(many) > len(few) and many[-1] == few[-1] and all(one in remaining for one in few)
 
 
-def _procedure(way: Sequence[Attempt], near: dict[str, float]) -> Procedure:
+def _procedure(way: Sequence[ProcedureRow], near: dict[str, float]) -> Procedure:
     good = [one for one in way if one.worked]
     best = max(good, key=lambda one: (near[one.id], one.id))
     return Procedure(best.cue, best.calls, len(good), len(way), [one.id for one in way], best.id)

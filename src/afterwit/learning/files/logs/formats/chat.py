@@ -5,8 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from afterwit.learning.episodes.messages import field
-from afterwit.learning.files.logs.conversation import Conversation, Format, Grade, Record, decoded
-from afterwit.learning.files.logs.dialects import conversation_of, exchange_of, is_messages
+from afterwit.learning.files.logs.conversation import (
+    Conversation,
+    Format,
+    LoggedGrade,
+    Record,
+    decoded,
+)
+from afterwit.learning.files.logs.dialects import conversation_of, conversation_of_call, is_messages
 from afterwit.learning.files.logs.text_actions import with_text_actions
 
 _MESSAGES = ("messages", "conversation", "conversations", "contents", "traj", "history")
@@ -32,7 +38,7 @@ def _read(record: Record) -> Iterator[Conversation]:
     messages, reply = _messages(record), record.first(*_REPLIES)
     is_complete = messages and field(messages[-1], "role") == "assistant"
     if not messages or (any(name in record for name in _REPLIES) and not is_complete):
-        given = exchange_of(messages or _request(record), reply, record)
+        given = conversation_of_call(messages or _request(record), reply, record)
         found = with_text_actions(given)
         is_a_step = any("tool_calls" in one for one in found.messages)
         yield found if is_a_step else replace(found, key=record.key)
@@ -45,7 +51,7 @@ def _read(record: Record) -> Iterator[Conversation]:
     ):
         context = len(conversation_of(messages[:end]).messages)
         is_refused = all(one["role"] != "assistant" for one in found.messages[context:])
-        grades = [Grade("score", None)] * is_refused + list(found.grades)
+        grades = [LoggedGrade("score", None)] * is_refused + list(found.grades)
         found = replace(found, context=context, grades=grades)
     yield replace(found, key=record.key)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from afterwit.learning.episodes.histories import spoken
 from afterwit.learning.episodes.messages import plain_messages
-from afterwit.learning.files.logs.conversation import Conversation, Format, Piece, Record
+from afterwit.learning.files.logs.conversation import Conversation, Format, LogPiece, Record
 from afterwit.learning.files.logs.dialects import conversation_of
 
 _NOT_SAID = ("isSidechain", "isMeta", "isCompactSummary", "isApiErrorMessage")
@@ -20,12 +20,12 @@ def _recognises(record: Record) -> bool:
     return record.get("type") in ("user", "assistant") and {"sessionId", "message"} <= record.keys()
 
 
-def _read(record: Record) -> Iterator[Piece]:
+def _read(record: Record) -> Iterator[LogPiece]:
     is_said = _recognises(record) and not record.first(*(o for o in _NOT_SAID if record.get(o)))
     if is_said and Record(record["message"]).get("model") != "<synthetic>":
         labels = {name: record.get(name) for name in ("uuid", "sessionId", "timestamp")}
         messages = plain_messages([record["message"]])
-        yield Piece(f"{record.file} {record['sessionId']}", labels | {"messages": messages})
+        yield LogPiece(f"{record.file} {record['sessionId']}", labels | {"messages": messages})
 
 
 def _join(pieces: Iterable[Any]) -> Conversation | None:

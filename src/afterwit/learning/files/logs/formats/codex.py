@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from afterwit.learning.episodes.messages import plain_messages
-from afterwit.learning.files.logs.conversation import Conversation, Format, Piece, Record
+from afterwit.learning.files.logs.conversation import Conversation, Format, LogPiece, Record
 from afterwit.learning.files.logs.dialects import conversation_of
 
 _OWN_OPENINGS = ("<environment_context>", "<user_instructions>", "<turn_aborted>", "# AGENTS.md")
@@ -15,12 +15,12 @@ def _recognises(record: Record) -> bool:
     return record.get("type") in ("session_meta", "response_item") and "payload" in record
 
 
-def _read(record: Record) -> Iterator[Piece]:
+def _read(record: Record) -> Iterator[LogPiece]:
     payload = Record(record.get("payload"))
     if record.get("type") == "session_meta":
         system = Record(payload.get("base_instructions")).get("text") or payload.get("instructions")
         labels = {"session_id": payload.get("id"), "timestamp": record.get("timestamp")}
-        yield Piece(record.file, labels | {"system": system})
+        yield LogPiece(record.file, labels | {"system": system})
     elif record.get("type") == "response_item":
         notes = Record(payload.get("internal_chat_message_metadata_passthrough"))
         for message in plain_messages([payload.given]):
@@ -31,9 +31,9 @@ def _read(record: Record) -> Iterator[Piece]:
                 else not message["content"].startswith(_OWN_OPENINGS)
             )
             if is_typed or message["role"] != "user":
-                yield Piece(record.file, {"message": message})
+                yield LogPiece(record.file, {"message": message})
     elif (item := Record(payload.get("item") or payload.given)).get("exit_code"):
-        yield Piece(record.file, {"failed": item.first("call_id", "id")})
+        yield LogPiece(record.file, {"failed": item.first("call_id", "id")})
 
 
 def _join(pieces: Iterable[Any]) -> Conversation | None:

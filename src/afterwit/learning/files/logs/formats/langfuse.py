@@ -6,13 +6,13 @@ from afterwit.learning.episodes.grades import Source
 from afterwit.learning.episodes.messages import as_text
 from afterwit.learning.files.logs.conversation import (
     Format,
-    Grade,
-    Piece,
+    LoggedGrade,
+    LogPiece,
     Record,
     decoded,
     seconds_of,
 )
-from afterwit.learning.files.logs.dialects import exchange_of, scope_of
+from afterwit.learning.files.logs.dialects import conversation_of_call, scope_of
 from afterwit.learning.files.logs.spans import Span, content_of, joined
 
 _SOURCES: dict[str, Source] = {"ANNOTATION": "person", "EVAL": "model"}
@@ -35,11 +35,11 @@ def _recognises(record: Record) -> bool:
     return is_observation or _is_score(record) or _is_trace(record)
 
 
-def _read(record: Record) -> Iterator[Piece]:
+def _read(record: Record) -> Iterator[LogPiece]:
     span = _score(record) if _is_score(record) else _observation(record)
     # A score of a whole session names no trace.
     if span["trace"]:
-        yield Piece(span["trace"], span, span["start"])
+        yield LogPiece(span["trace"], span, span["start"])
     for name in ("observations", "scores"):
         for inner in listed if isinstance(listed := decoded(record.get(name)), list) else ():
             if isinstance(inner, dict):
@@ -57,8 +57,10 @@ def _score(record: Record) -> Span:
     value = words if kind == "CATEGORICAL" else record.get("value")
     value = {"1": True, "0": False}.get(str(value)[0], value) if kind == "BOOLEAN" else value
     source = _SOURCES.get(str(record.get("source")), "check")
-    grade = Grade(name, value, record.text("comment"), source)
-    return span | Span(grades=[Grade(name, None, str(words), source) if kind == "TEXT" else grade])
+    grade = LoggedGrade(name, value, record.text("comment"), source)
+    return span | Span(
+        grades=[LoggedGrade(name, None, str(words), source) if kind == "TEXT" else grade]
+    )
 
 
 def _observation(record: Record) -> Span:
@@ -82,7 +84,7 @@ def _observation(record: Record) -> Span:
         span |= Span(tool=record.text("name"), arguments=as_text(given), result=result)
         span["failed"] = record.get("level") == "ERROR"
     elif given and (kind == "GENERATION" or (span["is_root"] and output and kind not in _NO_RUNS)):
-        span |= content_of(call := exchange_of(given, output))
+        span |= content_of(call := conversation_of_call(given, output))
         span["scope"] = span["scope"] or call.scope
     return span
 

@@ -8,7 +8,7 @@ from afterwit.errors import InputError
 from afterwit.learning.files.logs.conversation import (
     Conversation,
     Format,
-    Piece,
+    LogPiece,
     Record,
     seconds_of,
 )
@@ -25,11 +25,11 @@ def _recognises(record: Record) -> bool:
     return "role" in record and "content" in record and any(name in record for name in names)
 
 
-def _read(record: Record) -> Iterator[Piece]:
+def _read(record: Record) -> Iterator[LogPiece]:
     if not (group := record.text(*CONVERSATION_FIELDS) or scope_of(record)):
         raise InputError("it names neither its conversation nor its user.")
     at = seconds_of(record.first("timestamp", "created_at")) or 0
-    yield Piece(group, dict(record), at)
+    yield LogPiece(group, dict(record), at)
 
 
 def _join(rows: Iterable[Any]) -> Conversation:

@@ -10,13 +10,13 @@ from afterwit.learning.episodes.grades import Source
 from afterwit.learning.episodes.messages import as_text, end_user
 from afterwit.learning.files.logs.conversation import (
     Format,
-    Grade,
-    Piece,
+    LoggedGrade,
+    LogPiece,
     Record,
     decoded,
     reporting,
 )
-from afterwit.learning.files.logs.dialects import exchange_of, is_messages, said
+from afterwit.learning.files.logs.dialects import conversation_of_call, is_messages, said
 from afterwit.learning.files.logs.grading import verdict_of
 from afterwit.learning.files.logs.spans import Span, content_of, joined
 
@@ -116,7 +116,7 @@ def _content(named: Record, *, is_cut: bool) -> Span:
     reply = reply[:1] if is_messages(reply) and "parts" in reply[0] else reply
     reply = said(reply or named.first(*_OUTPUTS, "gen_ai.completion"))
     given = Record({name: one for name, one in labels.items() if one})
-    return content_of(exchange_of(asked, reply, given))
+    return content_of(conversation_of_call(asked, reply, given))
 
 
 def _flattened(named: Record, prefix: str) -> list[dict[str, Any]]:
@@ -142,7 +142,7 @@ def _listed(attributes: Mapping[str, Any], prefix: str) -> list[dict[str, Any]]:
     return [items[at] for at in sorted(items)]
 
 
-def _grades(attributes: dict[str, Any]) -> Iterator[Grade]:
+def _grades(attributes: dict[str, Any]) -> Iterator[LoggedGrade]:
     lists = (one for name in ("evaluations", "annotations") for one in _listed(attributes, name))
     own = {name: one for name, one in attributes.items() if name.startswith("gen_ai.evaluation.")}
     for given in (own, *lists):
@@ -151,7 +151,7 @@ def _grades(attributes: dict[str, Any]) -> Iterator[Grade]:
             value = one.first("value", "score")
             value = one.get("label") if verdict_of(one.get("label")) is not None else value
             source = _SOURCES.get(str(one.get("annotator_kind")), "check")
-            yield Grade(name, value, one.text("explanation"), source)
+            yield LoggedGrade(name, value, one.text("explanation"), source)
 
 
 def _attributes(entry: Record, name: str = "attributes") -> dict[str, Any]:
@@ -171,6 +171,6 @@ def _value(typed: Any) -> Any:
 FORMAT = Format(
     "otlp",
     lambda record: any(signal[0] in record for signal in _SIGNALS),
-    lambda record: (Piece(one["trace"], one, one["start"]) for one in spans_in(record)),
+    lambda record: (LogPiece(one["trace"], one, one["start"]) for one in spans_in(record)),
     joined,
 )

@@ -7,7 +7,13 @@ from dataclasses import replace
 
 from afterwit.errors import InputError
 from afterwit.learning.episodes.messages import as_text
-from afterwit.learning.files.logs.conversation import Conversation, Format, Grade, Record, decoded
+from afterwit.learning.files.logs.conversation import (
+    Conversation,
+    Format,
+    LoggedGrade,
+    Record,
+    decoded,
+)
 from afterwit.learning.files.logs.dialects import CONVERSATION_FIELDS, conversation_of, scope_of
 from afterwit.learning.files.logs.grading import GOOD, Grading, is_plain, verdict_of
 from afterwit.models.chat import exchange
@@ -122,10 +128,10 @@ def _recognises(record: Record) -> bool:
     )
 
 
-def _doubts(record: Record, column: str) -> list[Grade]:
+def _doubts(record: Record, column: str) -> list[LoggedGrade]:
     """Beside what a model said, a 0 or a "no" may be its grade under any name."""
     return [
-        Grade(name, value)
+        LoggedGrade(name, value)
         for name, value in record.items()
         if (str(value) in ("0", "0.0", "-1") or verdict_of(value) == 0)
         and not _NO_GRADE.search(plain_name(name))

@@ -5,8 +5,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
 
-from afterwit.learning.files.logs.conversation import Conversation, Format, Grade, Record, decoded
-from afterwit.learning.files.logs.dialects import conversation_of, exchange_of, is_messages
+from afterwit.learning.files.logs.conversation import (
+    Conversation,
+    Format,
+    LoggedGrade,
+    Record,
+    decoded,
+)
+from afterwit.learning.files.logs.dialects import conversation_of, conversation_of_call, is_messages
 from afterwit.models.chat import Message, exchange
 
 _CHOSEN = ("chosen", "preferred_output")
@@ -26,8 +32,8 @@ def _read(record: Record) -> Iterator[Conversation]:
         found = conversation_of(whole, record)
         found = replace(found, context=len(found.messages) - 1)
     else:
-        found = exchange_of(prompt, chosen or record.get("completion"), record)
-    grades = [Grade("score", True)] if chosen else found.grades
+        found = conversation_of_call(prompt, chosen or record.get("completion"), record)
+    grades = [LoggedGrade("score", True)] if chosen else found.grades
     yield replace(found, grades=grades, key=record.key)
 
 
