@@ -1,5 +1,7 @@
 """The `afterwit` command. Only the module of the command that was asked for is imported."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -40,7 +42,10 @@ they start without typer, pydantic and SQLAlchemy."""
 
 
 def main(arguments: list[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # Or Python would end by searching all imported objects for cycles, for up to a second.
+        atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper) and stream.encoding.lower() != "utf-8":
             # A pipe gets whole text; a terminal gets what it can show.

@@ -73,10 +73,8 @@ class Memory(Service):
                 self._teaching.edit(lesson_id, text=text)
                 state.written[lesson_id] = Shown(text, state.written[lesson_id].error_id)
             else:
-                reason = "It was deleted from MEMORY.md."
                 with self._db.write(self._name):
-                    step = self._lessons.retire(row, reason)
-                    self._lessons.log("retire", row, [step], author="person", reason=reason)
+                    self._lessons.retire_and_log(row, "It was deleted from MEMORY.md.", "person")
 
     def _wanted(self, hidden: set[str], said: set[str]) -> dict[str, Shown]:
         """The most important first. None repeats what the owner's own lines have `said`."""

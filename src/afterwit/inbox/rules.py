@@ -11,7 +11,14 @@ from afterwit.inbox.likeness import Likeness, Told
 from afterwit.inbox.wording import Wording, model_wording, own_wording
 from afterwit.inbox.workspace import Workspace
 from afterwit.learning.interface.hooks import SAID_AT
-from afterwit.learning.interface.records import ACTIVE, Budget, Draft, Lesson
+from afterwit.learning.interface.records import (
+    ACTIVE,
+    Budget,
+    Draft,
+    Lesson,
+    successor_in,
+    superseded_by,
+)
 from afterwit.learning.interface.services import Embedding, Lessons, Service, Teaching, Usage
 from afterwit.text.language import wishes
 from afterwit.text.language.signs import contradicts
@@ -124,7 +131,7 @@ class Rules(Service):
         row = lessons.row(lesson.id)
         step = lessons.update(row, status="pinned", judged_by_evidence=False, replaces=[])
         if lesson.status == "proposed":
-            steps = [step, *(lessons.retire(rival, f"Superseded by {row.id}.") for rival in rivals)]
+            steps = [step, *(lessons.retire(rival, superseded_by(row.id)) for rival in rivals)]
             lessons.log("pin", row, steps, author=AUTHOR, reason="It supersedes an older rule.")
 
     def _reinstate(self, lesson: Lesson, wording: Wording) -> None:
@@ -135,9 +142,9 @@ class Rules(Service):
         row, latest = lessons.row(lesson.id), lesson.details | {SAID_AT: time.time()}
         if lesson.status == "pinned":
             lessons.note_details(row, latest)
-        elif lesson.status == "retired" and lesson.reason.startswith("Superseded by"):
+        elif lesson.status == "retired" and successor_in(lesson.reason):
             steps = [lessons.update(row, status="pinned", reason="", details=latest)] + [
-                lessons.retire(lessons.row(rival.id), f"Superseded by {row.id}.")
+                lessons.retire(lessons.row(rival.id), superseded_by(row.id))
                 for rival in lessons.find(scope=lesson.scope, status="pinned")
                 if rival.author == AUTHOR and contradicts(wording.text, rival.text)
             ]

@@ -31,6 +31,7 @@ from afterwit.learning.loop.calls import Advice
 from afterwit.learning.loop.episodes import Episode, Runner
 from afterwit.learning.loop.judges import checked_judge
 from afterwit.learning.loop.layouts import Placement, Shape
+from afterwit.learning.loop.request import Request
 from afterwit.learning.loop.reviewing import notice_of_waiting
 from afterwit.learning.loop.withdrawal import FeedbackPart
 from afterwit.learning.runtime import Runtime, Space
@@ -154,7 +155,7 @@ class Learner:
         Pass `may_reuse=False` if the agent will answer even where there is a `known_answer`.
         """
         _REMINDER.look(self._space)
-        return self._space.recall(
+        request = Request(
             task,
             kind=kind,
             scope=scope,
@@ -166,6 +167,7 @@ class Learner:
             frozen=frozen,
             may_reuse=may_reuse,
         )
+        return self._space.recalling.recall(request)
 
     def record(
         self,

@@ -12,9 +12,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Executable, case
+from sqlalchemy import ColumnElement, Double, Executable, bindparam, case
 
 from afterwit import forks
+from afterwit.store.among import among
 from afterwit.store.database import AnyRow, Database, insert_for
 from afterwit.store.ids import digest, new_id
 from afterwit.store.rows import Condition, Rows, matching, moment
@@ -234,31 +235,43 @@ def lease_next(
 
     `at_once` also takes jobs that are only delayed or backing off.
     """
-    now = time.time()
-    too_far = jobs.c.run_at > now + _LONGEST_WAIT_SECONDS + _CLOCK_SLACK_SECONDS
-    due: Condition = (jobs.c.run_at <= now) | (too_far & ~jobs.c.scheduled)
-    servable = [
-        jobs.c.name.in_(list(names)),
-        jobs.c.needs.in_(list(needs)),
-        jobs.c.failures < MAX_FAILURES,
-        (jobs.c.space + " " + jobs.c.id).not_in(list(skip)),
-        due | ~jobs.c.scheduled if at_once else due,
-        *([] if space is None else [jobs.c.space == space]),
-    ]
-    for row in db.rows(jobs.select().where(*servable).order_by(jobs.c.run_at).limit(50)):
+    find, take = _leasing(at_once, in_one_space=space is not None)
+    wanted: dict[str, Any] = {"_names": list(names), "_needs": list(needs), "_skip": list(skip)}
+    wanted |= {"_now": time.time()} | ({} if space is None else {"_only": space})
+    for row in db.rows(find, wanted):
         if _is_held(row):
             continue
         holder = f"{_machine()} {os.getpid()} {new_id()}"
-        as_seen = [jobs.c[name] == getattr(row, name) for name in _IDENTIFY_A_HOLD]
-        take = jobs.update().where(*as_seen, *servable).returning(jobs)
-        take = take.values(holder=holder, lease_until=time.time() + LEASE_SECONDS)
+        as_seen = {f"_{name}": getattr(row, name) for name in _IDENTIFY_A_HOLD}
+        values = {"holder": holder, "lease_until": time.time() + LEASE_SECONDS}
         if row.holder:
             # Or a job that crashes its process would go on to crash every worker, for ever.
-            take = take.values(failures=row.failures + 1, cause="Its worker ended while it ran.")
+            values |= {"failures": row.failures + 1, "cause": "Its worker ended while it ran."}
         with db.write(durable=False):
-            if (taken := db.first(take)) is not None:
+            if (taken := db.first(take, wanted | as_seen | values)) is not None:
                 return Lease(db, taken, holder)
     return None
+
+
+# Each idle thread of a worker asks once a second.
+@cache
+def _leasing(at_once: bool, *, in_one_space: bool) -> tuple[Executable, Executable]:
+    """The statements that find jobs, and that take one."""
+    now = bindparam("_now", type_=Double)
+    too_far = jobs.c.run_at > now + (_LONGEST_WAIT_SECONDS + _CLOCK_SLACK_SECONDS)
+    due: Condition = (jobs.c.run_at <= now) | (too_far & ~jobs.c.scheduled)
+    servable = [
+        among(jobs.c.name, bindparam("_names")),
+        among(jobs.c.needs, bindparam("_needs")),
+        jobs.c.failures < MAX_FAILURES,
+        ~among(jobs.c.space + " " + jobs.c.id, bindparam("_skip")),
+        due | ~jobs.c.scheduled if at_once else due,
+        *([jobs.c.space == bindparam("_only")] if in_one_space else []),
+    ]
+    as_seen = [jobs.c[name] == bindparam(f"_{name}") for name in ("space", "id", "lease_until")]
+    as_seen.append(jobs.c.holder.is_not_distinct_from(bindparam("_holder")))
+    find = jobs.select().where(*servable).order_by(jobs.c.run_at).limit(50)
+    return find, jobs.update().where(*as_seen, *servable).returning(jobs)
 
 
 def _is_held(row: AnyRow) -> bool:

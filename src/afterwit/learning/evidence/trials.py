@@ -221,8 +221,7 @@ class Trials(Service):
         scores = self._db.rows(last.order_by(draws.c.episode_id.desc()).limit(_LAPSED_AFTER))
         if sum(row.score for row in scores) == _LAPSED_AFTER:
             reason = f"Its error has lapsed: the last {_LAPSED_AFTER} such calls worked without it."
-            step = self._lessons.retire(lesson, reason)
-            self._lessons.log("retire", lesson, [step], author="evidence", reason=reason)
+            self._lessons.retire_and_log(lesson, reason, "evidence")
 
     def _ask_to_weigh(self, lesson_ids: Sequence[str]) -> None:
         if lesson_ids:

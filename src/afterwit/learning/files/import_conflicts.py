@@ -65,9 +65,7 @@ class Settling(Service):
             opposed = old.status == "pinned" and contradicts(new.text, old.text)
             if is_rival and (opposed or text_key(old.text) == text_key(new.text)):
                 reason = f"Imported, but it {'contradicts' if opposed else 'repeats'} {old.id}."
-                lessons.log(
-                    "retire", new, [lessons.retire(new, reason)], author="import", reason=reason
-                )
+                lessons.retire_and_log(new, reason, "import")
                 return
 
 

@@ -23,13 +23,13 @@ class Asked:
     conversation: str | None
     reader: Reader
     history: Sequence[Any]
-    tools: Sequence[str] | None
-    """The names of those on offer, if the caller has said."""
     live: bool
     """It is a turn of a conversation, into which no made-up turns may go."""
     drawn: Collection[str]
     """The lessons whose coins its conversation has tossed."""
-    setup: Setup = field(default_factory=Setup)
+    setup: Setup
+    lists_before: bool
+    """Its caller can hold no call, so the lessons for before one go into the prompt."""
 
 
 class Item(NamedTuple):

@@ -73,10 +73,9 @@ class Likeness(Service):
     ) -> list[Neighbour]:
         """An example of a closed set of answers, or of a format, teaches any task. Any other is an
         answer to its own task, and to its own pictures and files."""
-        examples, ours = [one.example for one in neighbours], attachments_in(asked.query.text)
-        if _is_closed(examples):
+        if _is_closed(examples := [one.example for one in neighbours]):
             return neighbours
-        nearest = examples[:NEIGHBOURS]
+        nearest, ours = examples[:NEIGHBOURS], attachments_in(asked.query.text)
         examples = [one for one in examples if one.attachments == ours or is_label(one.output)]
         if (free := [one for one in examples if one.is_free_text]) and _share_a_format(nearest):
             free = []

@@ -81,6 +81,10 @@ class Setup:
         return f"{self._system} {self._offered or ''}"
 
     @property
+    def tool_names(self) -> list[str]:
+        return list(self._tools or ())
+
+    @property
     def is_silent(self) -> bool:
         return not self._system and self._offered is None
 

@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel
 
+from afterwit.learning.guidance.lessons.records import superseded_by
 from afterwit.learning.guidance.lessons.table import ACTIVE, Lessons
 from afterwit.learning.improve.curator import Curator
 from afterwit.learning.service import Service
@@ -47,7 +48,4 @@ class Contradictions(Service):
                 now = lessons.rows([new.id, row.id])
                 unchanged = [one.updated_at for one in now] == [new.updated_at, row.updated_at]
                 if number in answer.contradicted and unchanged and row.updated_at < new.updated_at:
-                    reason = f"Superseded by {new.id}."
-                    lessons.log(
-                        "retire", row, [lessons.retire(row, reason)], author="model", reason=reason
-                    )
+                    lessons.retire_and_log(row, superseded_by(new.id), "model")

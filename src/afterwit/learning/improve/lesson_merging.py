@@ -89,13 +89,7 @@ class Merging(Service):
             ]:
                 return False
             self._provenance.link(rows[0], self._provenance.sources(other.id), wrote=False)
-            lessons.log(
-                "merge",
-                rows[1],
-                [lessons.retire(rows[1], reason)],
-                author="reflection",
-                reason=reason,
-            )
+            lessons.retire_and_log(rows[1], reason, "reflection", "merge")
         return True
 
 

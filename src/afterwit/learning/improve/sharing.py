@@ -145,8 +145,7 @@ class Sharing(Service):
                 general = self._lessons.row(general_id)
             elif general.status in ACTIVE and copy.author != PERSON and copy.status != "retired":
                 reason = f"Says the same as {general.id}."
-                step = self._lessons.retire(copy, reason)
-                self._lessons.log("merge", copy, [step], author="reflection", reason=reason)
+                self._lessons.retire_and_log(copy, reason, "reflection", "merge")
 
 
 def to_share(draft: Draft, scopes: int, copies: Sequence[LessonRow] = ()) -> Draft:

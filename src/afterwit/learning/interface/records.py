@@ -13,7 +13,12 @@ from afterwit.learning.guidance.examples.procedures import Way
 from afterwit.learning.guidance.examples.records import Example, ExampleFilter
 from afterwit.learning.guidance.lessons.clashes import Clash
 from afterwit.learning.guidance.lessons.firings import Firing
-from afterwit.learning.guidance.lessons.records import LessonType, Status
+from afterwit.learning.guidance.lessons.records import (
+    LessonType,
+    Status,
+    successor_in,
+    superseded_by,
+)
 from afterwit.learning.guidance.lessons.syntax import WrittenLesson, parse_rule
 from afterwit.learning.guidance.lessons.table import ACTIVE, Lesson
 from afterwit.learning.guidance.lessons.teaching import PERSON, Draft, offered, taught

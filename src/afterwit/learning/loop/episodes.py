@@ -124,27 +124,9 @@ class Episodes(Service):
     def many(self, ids: Sequence[str]) -> list[Episode]:
         return self.load(self._store.many(ids))
 
-    def newest(
-        self,
-        *,
-        kind: str | None = None,
-        scope: str | None = None,
-        conversation: str | None = None,
-        answered: bool = False,
-        metadata: Metadata | None = None,
-        limit: int | None = 50,
-        offset: int = 0,
-    ) -> list[Episode]:
-        rows = self._store.newest(
-            kind=kind,
-            scope=scope,
-            conversation=conversation,
-            answered=answered,
-            metadata=metadata,
-            limit=limit,
-            offset=offset,
-        )
-        return self.load(rows)
+    def newest(self, **filters: Any) -> list[Episode]:
+        """With the filters of `EpisodeStore.newest`."""
+        return self.load(self._store.newest(**filters))
 
     def search(
         self,

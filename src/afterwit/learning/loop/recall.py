@@ -1,6 +1,5 @@
 """The first half of the loop: choose the guidance, toss the coins, render the prompt, save it."""
 
-import fnmatch
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -16,14 +15,13 @@ from afterwit.learning.episodes.layout import Allowance
 from afterwit.learning.episodes.marks import without_guidance
 from afterwit.learning.episodes.metadata import EpisodeMetadata, storable
 from afterwit.learning.episodes.privacy import PERSONAL, Reader, origin_of
-from afterwit.learning.episodes.tools.offered_tools import names_of
 from afterwit.learning.evidence.trials import Toss, Trials, unit_of
 from afterwit.learning.guesses.fits import Fits
 from afterwit.learning.guesses.guesses import Guesses
 from afterwit.learning.guesses.overruling import SUPPORT
 from afterwit.learning.guesses.predictor import Guess, fingerprint
 from afterwit.learning.guesses.reuse import Reuse
-from afterwit.learning.guidance.examples.next_call import WAYS
+from afterwit.learning.guidance.examples.next_call import ways_in
 from afterwit.learning.guidance.examples.outdating import Outdating
 from afterwit.learning.guidance.kind import Asked, Choice
 from afterwit.learning.guidance.lessons.records import LessonRow
@@ -69,17 +67,6 @@ class Opening:
     def nearest(self) -> float:
         return self.choice.neighbours[0].similarity if self.choice.neighbours else 0.0
 
-    @property
-    def details(self) -> dict[str, Any]:
-        # Lessons for before a call are in a prompt only where nothing can hold that call.
-        rules = [one.tool for one in self.choice.records("lessons") if one.tool and not one.cue]
-        ways = [
-            [way.tools, way.is_same_job]
-            for way in self.choice.records("procedures")
-            if not any(fnmatch.filter(way.tools, tool) for tool in rules)
-        ]
-        return {WAYS: ways} if ways else {}
-
     def keep_lessons(self, is_kept: Callable[[LessonRow], bool]) -> None:
         items = self.choice.items
         items["lessons"] = [item for item in items["lessons"] if is_kept(item.record)]
@@ -108,7 +95,7 @@ class Recalling(Service):
         with self._db.write(self._name, durable=False):
             self._draw(opening)
             episode = self.render(opening)
-            self._save(opening)
+            self._save(opening, episode)
         self._meter.count_episode(reused=opening.known_answer is not None)
         return episode
 
@@ -131,8 +118,6 @@ class Recalling(Service):
                 choice.support, choice.rivals = guess.support, guess.rivals
             for kind in self._kinds:
                 choice.items[kind.name] = kind.choose(asked, choice)
-                if request.lists_before and kind is self._kinds.lessons:
-                    choice.items[kind.name] += self._kinds.lessons.before_calls(asked, choice)
         return Opening(request, task, stored, place, asked, choice, guess)
 
     def _draw(self, opening: Opening) -> None:
@@ -191,10 +176,10 @@ class Recalling(Service):
             known_answer=opening.known_answer,
             warnings=notices + choice.warnings + warnings_about(task=(request.task, opening.task)),
             metadata=storable(request.metadata),
-            details=opening.details,
+            details=ways_in(choice),
         )
 
-    def _save(self, opening: Opening) -> None:
+    def _save(self, opening: Opening, episode: Episode) -> None:
         asked, choice, guess, place = opening.asked, opening.choice, opening.guess, opening.place
         if opening.request.sign is not None:
             opening.request.sign(opening.id)
@@ -216,13 +201,13 @@ class Recalling(Service):
             reused=opening.known_answer is not None,
             guidance=opening.guidance,
             recalled=self._recalled(opening),
-            details=opening.details,
+            details=episode.details,
         )
         self._chain.add(opening.id, asked.scope, place)
         if place.previous and asked.conversation and not place.missed:
             self._objections.notice(place.previous.id, opening.id, opening.task, asked.conversation)
-        if opening.request.metadata:
-            self._metadata.add(opening.id, storable(opening.request.metadata))
+        if episode.metadata:
+            self._metadata.add(opening.id, episode.metadata)
         for kind in self._kinds:
             kind.shown(choice.items.get(kind.name, ()))
         self._outdating.set_aside(asked)
@@ -258,10 +243,10 @@ class Recalling(Service):
             conversation,
             Reader(origin, f"{stored['system']} {query.text}"),
             place.history.messages,
-            names_of(stored),
             live=request.live or bool(request.history) or conversation is not None,
             drawn={draw.lesson_id for draw in drawn},
             setup=setup,
+            lists_before=request.lists_before,
         )
 
     def _recalled(self, opening: Opening) -> dict[str, list[str]]:

@@ -1,15 +1,29 @@
 """The next call of a good run, for an agent that has lost its way. A small model hardly heeds the
 steps in its system prompt, but follows one that comes with a result."""
 
+import fnmatch
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from afterwit.learning.episodes import marks
 from afterwit.learning.episodes.steps import Step
+from afterwit.learning.guidance.kind import Choice
 
 WAYS = "ways"
 """In an episode's details: the tools of each procedure in its prompt, and whether that solved the
 same job, or only a similar one."""
+
+
+def ways_in(choice: Choice) -> dict[str, Any]:
+    """What an episode with this guidance keeps in its details."""
+    # Lessons for before a call are in a prompt only where nothing can hold that call.
+    rules = [one.tool for one in choice.records("lessons") if one.tool and not one.cue]
+    ways = [
+        [way.tools, way.is_same_job]
+        for way in choice.records("procedures")
+        if not any(fnmatch.filter(way.tools, tool) for tool in rules)
+    ]
+    return {WAYS: ways} if ways else {}
 
 
 def next_call(

@@ -133,7 +133,6 @@ class Procedures(Service, Guidance):
         if not (most := self._settings.max_procedures):
             return []
         shared = {lesson.cue for lesson in choice.records("lessons")}
-        done = _done(asked)
         ways = self.relevant(asked, Where((asked.kind,), (None, asked.scope)))
         taken: list[Item] = []
         for way in [one for one in ways if one.cue not in shared][:most]:
@@ -145,7 +144,7 @@ class Procedures(Service, Guidance):
                 task = {way.best: Task.of(run.turns[0]).text}
                 same = self._likeness.same_jobs(asked, COLLECTION, task)
                 way = way._replace(is_same_job=bool(same))
-            shown = shown_run(run, done, asked.setup.text) if run else ""
+            shown = shown_run(run, _done(asked), asked.setup.text) if run else ""
             lines = [f"{way.text}\n{shown}".strip(), way.text]
             taken += choice.take(
                 (Item(way.episode_ids[0], line, way.text, way, sources) for line in lines), 1

@@ -167,20 +167,12 @@ class Examples(Service):
         limit: int | None = None,
         offset: int = 0,
     ) -> list[Example]:
-        conditions = [_IS_SHOWN, *matching(examples, kind=kind, scope=scope, archived=archived)]
-        conditions += [] if set_aside is None else [~_IS_IN_USE if set_aside else _IS_IN_USE]
+        conditions = _passing(ExampleFilter(kind, scope, archived=archived, set_aside=set_aside))
         return [_example(row) for row in self._rows.newest(*conditions, limit=limit, offset=offset)]
 
     def matching(self, wanted: ExampleFilter) -> list[Example]:
         """The newest first."""
-        wanted, created = wanted.checked(), examples.c.created_at
-        same = matching(examples, kind=wanted.kind, scope=wanted.scope, archived=wanted.archived)
-        same += (
-            [] if wanted.set_aside is None else [~_IS_IN_USE if wanted.set_aside else _IS_IN_USE]
-        )
-        same += [created >= wanted.since.timestamp()] if wanted.since else []
-        same += [created < wanted.before.timestamp()] if wanted.before else []
-        rows = self._rows.newest(_IS_SHOWN, *same)
+        rows = self._rows.newest(*_passing(wanted := wanted.checked()))
         # SQLite knows the case of no letter beyond ASCII.
         if wanted.output is not None:
             output = comparable(wanted.output)
@@ -453,6 +445,16 @@ class Examples(Service):
         task = Task(row.input, row.kind, row.scope, row.episode_id, None, None)
         self._index.put([replace(task.entry(COLLECTION, row.id), section=row.section)])
         self.request_fit(row.kind, row.scope)
+
+
+def _passing(wanted: ExampleFilter) -> list[Condition]:
+    """All of the filter but its words and its output."""
+    created = examples.c.created_at
+    same = matching(examples, kind=wanted.kind, scope=wanted.scope, archived=wanted.archived)
+    same += [] if wanted.set_aside is None else [~_IS_IN_USE if wanted.set_aside else _IS_IN_USE]
+    same += [created >= wanted.since.timestamp()] if wanted.since else []
+    same += [created < wanted.before.timestamp()] if wanted.before else []
+    return [_IS_SHOWN, *same]
 
 
 def _seen_from(kind: str, scope: str | None) -> list[Condition]:

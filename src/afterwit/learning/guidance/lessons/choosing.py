@@ -65,7 +65,8 @@ class LessonGuidance(Service, Guidance):
         others.sort(key=lambda one: (one.record.status != "proven", one.id))
         has_procedures = any(row.cue and row.status != "pinned" for row in in_use)
         wanted = self._shared_procedure(asked) if has_procedures else []
-        return pinned + others + choice.take(map(item_of, wanted), len(wanted))
+        others += choice.take(map(item_of, wanted), len(wanted))
+        return pinned + others + (self._before_calls(asked, choice) if asked.lists_before else [])
 
     def lines(self, items: Sequence[Item]) -> list[str]:
         lines = [item.line for item in items]
@@ -131,10 +132,10 @@ class LessonGuidance(Service, Guidance):
         )
         return ranked[:by_rank] + rest
 
-    def before_calls(self, asked: Asked, choice: Choice) -> list[Item]:
-        """For a caller that can hold no call: those of the tools on offer, with their triggers."""
+    def _before_calls(self, asked: Asked, choice: Choice) -> list[Item]:
+        """Those of the tools on offer, with their triggers."""
         rows = [row for row in self.triggered(asked.kind, asked.scope) if row.trigger.before]
-        offered = [row for row in rows if fnmatch.filter(asked.tools or (), row.tool or "")]
+        offered = [row for row in rows if fnmatch.filter(asked.setup.tool_names, row.tool or "")]
         offered.sort(key=lambda row: (ACTIVE.index(row.status), -row.confidence, row.id))
         lines = (
             f"Before calling {row.tool}{f', if {row.condition}' * bool(row.condition)}: {row.text}"

@@ -14,6 +14,9 @@ SIMILAR_TASKS = "task"
 
 LESSON_COLLECTION = "lessons"
 """In the index, where a lesson is found by its text and by the tasks that it came from."""
+UNDONE = "Adding it was undone."
+"""The reason of a lesson that was taken back."""
+_SUPERSEDED = "Superseded by "
 
 
 @dataclass(frozen=True)
@@ -103,6 +106,15 @@ class LessonRow(NamedTuple):
     def section(self) -> str:
         """Its place in the index. Those with a cue stand apart, so that they crowd nothing out."""
         return self.status if self.cue is None or self.status == "pinned" else cued(self.status)
+
+
+def superseded_by(lesson_id: str) -> str:
+    """The reason of a lesson that gave way to that one."""
+    return f"{_SUPERSEDED}{lesson_id}."
+
+
+def successor_in(reason: str) -> str | None:
+    return reason.removeprefix(_SUPERSEDED).rstrip(".") if reason.startswith(_SUPERSEDED) else None
 
 
 def cued(status: str) -> str:

@@ -1,14 +1,16 @@
 """A lesson that gave way to another returns when that one is taken back, in whatever order."""
 
 from afterwit.learning.guidance.changes import Change, Changes, Patch
-from afterwit.learning.guidance.lessons.records import LessonRow
+from afterwit.learning.guidance.lessons.records import (
+    UNDONE,
+    LessonRow,
+    successor_in,
+    superseded_by,
+)
 from afterwit.learning.guidance.lessons.table import ACTIVE, Lessons, said_at
 from afterwit.learning.service import Service
 from afterwit.text.language.likeness import may_clash
 from afterwit.text.language.signs import contradicts
-
-_BY = "Superseded by "
-_UNDONE = "Adding it was undone."
 
 
 class Supersession(Service):
@@ -22,29 +24,29 @@ class Supersession(Service):
         now = subject and self._lessons.row(subject.id)
         if subject is None or now is None:
             return
-        if (winner := _winner(now.reason)) and now.status == "retired":
+        if (winner := successor_in(now.reason)) and now.status == "retired":
             rival = self._lessons.find_row(winner)
-            if rival is None or rival.status == "proposed" or rival.reason == _UNDONE:
+            if rival is None or rival.status == "proposed" or rival.reason == UNDONE:
                 by_evidence = now.resumes_as != "pinned"
                 self._lessons.update(
                     now, status=now.resumes_as, reason="", judged_by_evidence=by_evidence
                 )
         elif now.status not in ACTIVE:
             for later in self._changes.newest(since=change.at):
-                if later.can_undo and _winner(later.reason) == now.id:
+                if later.can_undo and successor_in(later.reason) == now.id:
                     self._changes.mark_undone(later.id)
                     steps = self._changes.steps(later.id)
                     returned += [row for step in steps for row in self._revert(step, False)]
         for row in returned:
-            self._give_way_again(row, _winner(subject.reason))
+            self._give_way_again(row, successor_in(subject.reason))
 
     def _revert(self, step: Patch, strict: bool) -> list[LessonRow]:
         """Returns the lessons that had given way, and are back."""
         reason = step["after"].get("reason", "")
-        if not _winner(reason):
+        if not successor_in(reason):
             rows = self._lessons.rows(step["ids"])
             # One that is taken back already must not return with an earlier status.
-            if strict or all(row.reason != _UNDONE for row in rows):
+            if strict or all(row.reason != UNDONE for row in rows):
                 self._lessons.revert(step, strict=strict)
             return []
         if not all(row.reason == reason for row in self._lessons.rows(step["ids"])):
@@ -59,11 +61,5 @@ class Supersession(Service):
             clashes = may_clash if later.id == heir else contradicts
             is_later = said_at(later) > said_at(row) and later.scope == row.scope
             if is_later and later.kind in {None, row.kind} and clashes(later.text, row.text):
-                reason = f"{_BY}{later.id}."
-                step = self._lessons.retire(row, reason)
-                self._lessons.log("retire", row, [step], author="person", reason=reason)
+                self._lessons.retire_and_log(row, superseded_by(later.id), "person")
                 return
-
-
-def _winner(reason: str) -> str | None:
-    return reason.removeprefix(_BY).rstrip(".") if reason.startswith(_BY) else None

@@ -16,6 +16,7 @@ from afterwit.learning.guidance.lessons.provenance import Provenance
 from afterwit.learning.guidance.lessons.records import (
     LESSON_COLLECTION,
     SIMILAR_TASKS,
+    UNDONE,
     Evidence,
     Firings,
     LessonRow,
@@ -31,7 +32,7 @@ from afterwit.store.ids import digest, new_id
 from afterwit.store.index.entries import Entry
 from afterwit.store.index.search import Query, Where
 from afterwit.store.jobs import Needs
-from afterwit.store.rows import matching, moment
+from afterwit.store.rows import Condition, matching, moment
 from afterwit.store.tables.learning import lessons
 from afterwit.text.tokens import clip, normalise
 
@@ -57,16 +58,17 @@ _HELD_SECONDS = 86_400
 _GATHER_SECONDS = 3.0
 _APPLIES = (
     lessons.c.space == bindparam("_space"),
-    lessons.c.status == bindparam("status"),
     lessons.c.kind.is_(None) | (lessons.c.kind == bindparam("kind")),
     lessons.c.scope.is_(None) | (lessons.c.scope == bindparam("scope")),
+)
+_IN_USE = *_APPLIES, lessons.c.status != "retired", lessons.c.status != "proposed"
+_FOR_EVERY_TASK = (
+    *_APPLIES,
     lessons.c.cue.is_(None) | (lessons.c.status == "pinned"),
     lessons.c.moment.is_(None),
 )
-_IS_IN_USE = (lessons.c.status != "retired") & (lessons.c.status != "proposed")
-_FOR_SOME = _APPLIES[0], _IS_IN_USE, *_APPLIES[2:4]
 _TRIGGERS = select(*lessons.c["id", "tool", "condition", "blocks"]).where(
-    *_FOR_SOME,
+    *_IN_USE,
     lessons.c.moment == bindparam("moment"),
     (lessons.c.tool == bindparam("tool"))
     | lessons.c.tool.contains("*")
@@ -76,7 +78,7 @@ _TRIGGERS = select(*lessons.c["id", "tool", "condition", "blocks"]).where(
 _MOST_CONFIDENT = union_all(
     *(
         lessons.select()
-        .where(_APPLIES[0], lessons.c.status == status, *_APPLIES[2:])
+        .where(*_FOR_EVERY_TASK, lessons.c.status == status)
         .order_by(lessons.c.confidence.desc(), lessons.c.id.desc())
         .limit(bindparam("pinned" if status == "pinned" else "others"))
         .subquery()
@@ -85,7 +87,7 @@ _MOST_CONFIDENT = union_all(
     ),
     # One of each is enough to tell whether a search for them is worth its time.
     *(
-        lessons.select().where(*_FOR_SOME, sort).limit(1).subquery().select()
+        lessons.select().where(*_IN_USE, sort).limit(1).subquery().select()
         for sort in (
             lessons.c.moment == SIMILAR_TASKS,
             lessons.c.cue.is_not(None) & lessons.c.tool.is_(None),
@@ -99,7 +101,10 @@ _PITFALLS = select(lessons.c.id).where(
     lessons.c.tool.is_not(None),
 )
 _NEWEST = (
-    select(lessons.c.id).where(*_APPLIES).order_by(lessons.c.id.desc()).limit(bindparam("most"))
+    select(lessons.c.id)
+    .where(*_FOR_EVERY_TASK, lessons.c.status == "trial")
+    .order_by(lessons.c.id.desc())
+    .limit(bindparam("most"))
 )
 _COUNT_USE = (
     lessons.update()
@@ -264,9 +269,8 @@ class Lessons(Service):
             asked = self._embedding.query(inputs.text(query, "query"))
             hits = self._index.search(COLLECTION, asked, where, offset + (limit or 20))
             return self.many([hit.item for hit in hits[offset:]])
-        statement = self._rows.select().where(*matching(lessons, status=status, scope=scope))
-        if kind is not None:
-            statement = statement.where(lessons.c.kind.is_(None) | (lessons.c.kind == kind))
+        wanted = *matching(lessons, status=status, scope=scope), *_for_kind(kind)
+        statement = self._rows.select().where(*wanted)
         order = lessons.c.id.desc() if newest_first else lessons.c.id
         rows = self._rows.fetch(statement.order_by(order).limit(limit).offset(offset))
         return [lesson_from(row) for row in rows]
@@ -276,7 +280,7 @@ class Lessons(Service):
         statement = self._rows.select().where(
             lessons.c.status != "retired",
             lessons.c.tool.is_(None) | lessons.c.moment.is_(None),
-            lessons.c.kind.is_(None) | (lessons.c.kind == kind),
+            *_for_kind(kind),
             lessons.c.scope.is_(None) | (lessons.c.scope == scope),
             (lessons.c.status == "pinned")
             | (lessons.c.cue.is_(None) & lessons.c.held_until.is_(None)),
@@ -292,9 +296,8 @@ class Lessons(Service):
     def counts(self, kind: str | None = None) -> dict[str, int]:
         """By status. A kind's include those for every kind."""
         statement = self._rows.select(lessons.c.status, func.count()).group_by(lessons.c.status)
-        if kind is not None:
-            statement = statement.where(lessons.c.kind.is_(None) | (lessons.c.kind == kind))
-        return dict.fromkeys(STATUSES, 0) | {row[0]: row[1] for row in self._db.rows(statement)}
+        rows = self._db.rows(statement.where(*_for_kind(kind)))
+        return dict.fromkeys(STATUSES, 0) | {row[0]: row[1] for row in rows}
 
     def most_confident(
         self, kind: str, scope: str | None, pinned: int, others: int
@@ -320,7 +323,7 @@ class Lessons(Service):
         ]
 
     def triggered(self, kind: str, scope: str | None) -> list[LessonRow]:
-        statement = lessons.select().where(*_FOR_SOME, lessons.c.moment.in_(get_args(Moment)))
+        statement = lessons.select().where(*_IN_USE, lessons.c.moment.in_(get_args(Moment)))
         return self._rows.fetch(statement, {"_space": self._name, "kind": kind, "scope": scope})
 
     def count_firing(self, row: LessonRow, *, error: str | None = None, **counts: int) -> None:
@@ -350,7 +353,7 @@ class Lessons(Service):
         self._rows.update(lesson_id, confidence=confidence)
 
     def newest_on_trial(self, kind: str, scope: str | None, most: int) -> list[str]:
-        wanted = {"_space": self._name, "status": "trial", "kind": kind, "scope": scope}
+        wanted = {"_space": self._name, "kind": kind, "scope": scope}
         return [row.id for row in self._db.rows(_NEWEST, wanted | {"most": most})]
 
     def related(
@@ -458,6 +461,11 @@ class Lessons(Service):
     def retire(self, row: LessonRow, reason: str) -> Patch:
         return self.update(row, status="retired", judged_by_evidence=False, reason=reason)
 
+    def retire_and_log(
+        self, row: LessonRow, reason: str, author: str, verb: str = "retire"
+    ) -> None:
+        self.log(verb, row, [self.retire(row, reason)], author=author, reason=reason)
+
     def follow_evidence(self, row: LessonRow, status: str, evidence: Evidence) -> None:
         step = self.update(row, status=status, reason=evidence.summary)
         # Undone, the same evidence would only decide the same again.
@@ -488,7 +496,7 @@ class Lessons(Service):
     def revert(self, step: Patch, *, strict: bool) -> None:
         for row in self._rows.many(step["ids"]):
             if step["before"] is None:
-                self.retire(row, "Adding it was undone.")
+                self.retire(row, UNDONE)
                 continue
             if strict and _has_moved_on(row, step["after"]):
                 raise OvertakenError(row.id)
@@ -533,6 +541,10 @@ class Lessons(Service):
     def _notify(self, row: LessonRow) -> None:
         if row.watcher:
             self._jobs.add(row.watcher, {"scope": row.scope}, key=row.scope or "")
+
+
+def _for_kind(kind: str | None) -> list[Condition]:
+    return [] if kind is None else [lessons.c.kind.is_(None) | (lessons.c.kind == kind)]
 
 
 def _has_moved_on(row: LessonRow, after: dict[str, Any]) -> bool:

@@ -16,6 +16,7 @@ from afterwit.learning.guidance.lessons.records import (
     SIMILAR_TASKS,
     LessonRow,
     Status,
+    superseded_by,
     trigger_columns,
 )
 from afterwit.learning.guidance.lessons.table import (
@@ -325,7 +326,7 @@ class Teaching(Service):
         for twin in twins:
             is_firmer = ACTIVE.index(twin.status) <= ACTIVE.index(row.status)
             if _covers(twin, row) and is_firmer and (twin.blocks or not row.blocks):
-                step = self._lessons.retire(row, f"Superseded by {twin.id}.")
+                step = self._lessons.retire(row, superseded_by(twin.id))
                 return [step], [_notice("merged", twin)]
         weaker = [one for one in twins if ACTIVE.index(one.status) >= ACTIVE.index(row.status)]
         return self._make_room(row, [*replaced, *(one.id for one in weaker if _covers(row, one))])
@@ -344,7 +345,7 @@ class Teaching(Service):
             rivals += [rival for rival in _opposed(row, related) if _covers(row, rival)]
             self._ask_about_contradictions(row, related)
         standing = {rival.id: rival for rival in rivals if rival.status != "retired"}
-        steps = [self._lessons.retire(one, f"Superseded by {row.id}.") for one in standing.values()]
+        steps = [self._lessons.retire(one, superseded_by(row.id)) for one in standing.values()]
         return steps, [_notice("retired", one) for one in standing.values()] + [
             _notice("may_clash", one)
             for one in related or ()
