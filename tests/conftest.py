@@ -1,6 +1,7 @@
 import gc
 import json
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import ExitStack, closing
@@ -137,11 +138,20 @@ def postgres_stores(postgres_server):
             yield stores
 
 
+@pytest.fixture(scope="session")
+def set_up(tmp_path_factory):
+    """Makes a new SQLite store as a copy, in a third of the time. `blank_store` is not one."""
+    template = tmp_path_factory.mktemp("template") / "store.db"
+    with closing(Database(str(template))) as db:
+        bring_up_to_date(db)
+    return lambda path: path if path.exists() else shutil.copy(template, path)
+
+
 @pytest.fixture
-def store(request, tmp_path):
+def store(request, tmp_path, set_up):
     """An empty store. A test that uses it runs on SQLite, and on PostgreSQL where that is found."""
     if getattr(request, "param", None) != "postgres":
-        yield str(tmp_path / "store.db")
+        yield str(set_up(tmp_path / "store.db"))
         return
     with request.getfixturevalue("postgres_stores").lent() as url:
         yield url
@@ -156,11 +166,12 @@ def blank_store(request, tmp_path):
 
 
 @pytest.fixture
-def open_learner(tmp_path):
+def open_learner(tmp_path, set_up):
     """Opens learners that are closed with the test. Keywords that are settings go to those."""
     with ExitStack() as stack:
 
-        def open_one(store=tmp_path / "store.db", **options):
+        def open_one(store=None, **options):
+            store = store or set_up(tmp_path / "store.db")
             own = {"space", "model", "embedder", "judge", "background", "runner"}
             arguments = {name: options.pop(name) for name in own & options.keys()}
             arguments = {"embedder": word_embedder, "background": False} | arguments

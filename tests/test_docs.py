@@ -91,6 +91,7 @@ def test_the_api_reference_is_current_and_every_public_name_has_a_docstring():
     assert MISSING not in stored, f"Look for '{MISSING}' in docs/api.md."
 
 
+@pytest.mark.long
 @pytest.mark.real_model
 def test_the_support_agent_learns_for_one_customer(spawn):
     process = spawn(ROOT / "examples/support_agent.py")

@@ -159,6 +159,7 @@ def test_a_lock_that_is_held_too_long_is_free_in_the_child(monkeypatch):
     done.set()
 
 
+@pytest.mark.long
 @pytest.mark.real_model
 def test_the_local_embedder_and_model_work_in_a_child(tmp_path):
     def recall():

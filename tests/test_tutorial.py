@@ -41,6 +41,7 @@ def words(text):
     return " ".join(text.split())
 
 
+@pytest.mark.long
 @pytest.mark.real_model
 def test_each_command_prints_what_the_page_shows(shell):
     consoles = "".join(re.findall(r"^```console\n(.*?)^```", PAGE, re.S | re.M))

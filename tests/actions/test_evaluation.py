@@ -75,6 +75,7 @@ def test_only_another_models_grade_of_a_models_choice_is_evidence(
     assert (given.source, given.self_rated, given.comments) == ("model", no_evidence, (INSIGHT,))
 
 
+@pytest.mark.long
 @pytest.mark.real_model
 def test_the_local_model_plans_and_tells_a_good_outcome_from_a_bad_one(open_learner):
     learner = open_learner(model="local")

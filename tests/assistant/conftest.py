@@ -46,11 +46,12 @@ def site():
 
 
 @pytest.fixture
-def open_chat(tmp_path, provider, cast, site):
+def open_chat(tmp_path, provider, cast, site, set_up):
     """Each call is another server on the same store."""
     with ExitStack() as stack:
 
-        def open_one(store=tmp_path / "store.db", embedder=word_embedder, **settings):
+        def open_one(store=None, embedder=word_embedder, **settings):
+            store = store or set_up(tmp_path / "store.db")
             defaults = {
                 "model": "mock",
                 "base_url": provider.url,

@@ -180,6 +180,7 @@ def test_secrets_are_not_stored(open_chat, cast):
     assert not any(KEY.encode() in file.read_bytes() for file in Path().glob("store.db*"))
 
 
+@pytest.mark.long
 @pytest.mark.real_model
 def test_the_local_model_rates_a_turn_and_warns_of_chinese(open_chat):
     chat = open_chat(model="local", base_url=None, web_search_enabled=False)

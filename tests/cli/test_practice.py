@@ -144,6 +144,7 @@ def test_templates_are_fitted_as_it_goes_and_a_seeded_run_repeats(afterwit, tmp_
     assert first == second
 
 
+@pytest.mark.long
 @pytest.mark.real_model
 def test_the_local_model_gets_better_on_the_sample(afterwit):
     result = json.loads(afterwit("practice", TICKETS, "--limit", "8", "--json").stdout)

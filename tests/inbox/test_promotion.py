@@ -113,6 +113,7 @@ def test_repeats_merge_and_near_misses_do_not(space, workspace):
     assert merged.field("also-seen-as") == told[1]
 
 
+@pytest.mark.long
 @pytest.mark.real_model
 def test_embeddings_merge_a_rewording(open_space, workspace):
     append(

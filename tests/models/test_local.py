@@ -75,6 +75,7 @@ def test_the_context_comes_from_the_file_and_the_setting(
     assert open_catalogue(**settings).chat("local/own.gguf").traits.context_tokens == context
 
 
+@pytest.mark.long
 @pytest.mark.real_model
 def test_the_model_is_started_with_the_context_that_was_set(open_catalogue):
     chat = open_catalogue(context_tokens=1024).chat("local")
@@ -104,6 +105,7 @@ def test_the_model_streams_and_keeps_to_a_schema(open_catalogue):
 
 
 @on_posix
+@pytest.mark.long
 @pytest.mark.real_model
 def test_no_one_can_use_the_model_without_its_key(open_catalogue):
     endpoint = open_catalogue().chat("local").endpoint()
@@ -120,6 +122,7 @@ def test_no_one_can_use_the_model_without_its_key(open_catalogue):
 
 
 @on_posix
+@pytest.mark.long
 @pytest.mark.real_model
 def test_cached_models_connect_nowhere_and_the_process_ends_cleanly(open_catalogue, spawn):
     open_catalogue().chat("local").endpoint()

@@ -7,11 +7,11 @@ from tests.support.web import Web
 
 
 @pytest.fixture
-def open_web(tmp_path):
+def open_web(tmp_path, set_up):
     """Opens apps that are closed with the test. See `Web` for the keywords."""
     with ExitStack() as stack:
-        yield lambda store=tmp_path / "store.db", **options: stack.enter_context(
-            closing(Web(store, **options))
+        yield lambda store=None, **options: stack.enter_context(
+            closing(Web(store or set_up(tmp_path / "store.db"), **options))
         )
 
 

@@ -32,6 +32,7 @@ def close_panel(page):
     eventually(lambda: page.evaluate("history.state") is None)
 
 
+@pytest.mark.long
 @pytest.mark.real_model
 def test_upload_ask_cite_test_and_review_with_the_local_model(open_web, open_page):
     web = open_web(model="local", embedder="local", live=True, background=True)

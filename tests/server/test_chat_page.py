@@ -271,6 +271,7 @@ def test_every_notice_has_its_chinese():
     assert [text for text in _TEXTS.values() if f'"{text}":' not in chinese] == []
 
 
+@pytest.mark.long
 @pytest.mark.real_model
 def test_the_local_model_applies_a_preference_in_a_new_conversation(open_web, open_page):
     page = open_page(open_web(model="local", live=True))

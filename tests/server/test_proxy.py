@@ -418,6 +418,7 @@ def test_the_limit_on_a_request(open_proxy, extra, status):
     assert reply.status_code == status
 
 
+@pytest.mark.long
 @pytest.mark.real_model
 def test_the_local_model_learns_through_the_proxy(open_web, connect):
     web = open_web(model="local", embedder="local", live=True)
