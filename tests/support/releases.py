@@ -3,6 +3,7 @@
 import gzip
 
 from afterwit.actions import FeedbackModule
+from afterwit.learning.learner import space_of
 from afterwit.store.migrations import repair_imported
 from afterwit.tutor import Library
 from tests.support.full_store import FIXTURES
@@ -17,6 +18,9 @@ def unpacked(fixture, folder):
 
 
 def assert_it_all_works(learner):
+    stored = space_of(learner).episode_store
+    graded = [row for row in stored.newest(limit=None) if row.score is not None]
+    assert graded and all(o in stored.graded_with_task(o.task, o.kind, o.scope) for o in graded)
     episode = learner.recall("Where is parcel 9? Is the depot in Leeds?", kind="triage")
     assert episode.messages[0]["content"].startswith("Route the ticket.")
     assert (episode.best_guess, episode.warnings) == ("post", [])

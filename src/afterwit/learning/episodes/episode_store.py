@@ -279,12 +279,8 @@ class EpisodeStore(Service):
         # With `=`, SQLite would work out the length itself, and so miss the index.
         same = episodes.c.kind == kind, _in_scope(scope), episodes.c.task.between(task, task)
         wanted = *same, episodes.c.score.is_not(None), func.length(episodes.c.task) == len(task)
-        ids = [
-            one
-            for checksum in (_checksum(task), None)
-            for one in self._rows.ids(*wanted, episodes.c.task_checksum == checksum)
-        ]
-        return self._rows.many(sorted(ids)[-_SAME_TASKS:])
+        ids = self._rows.ids(*wanted, episodes.c.task_checksum == _checksum(task))
+        return self._rows.many(ids[-_SAME_TASKS:])
 
     def corrected(self, *, only_new: bool, or_scored: float | None = None) -> Iterator[EpisodeRow]:
         wanted: Condition = episodes.c.correction.is_not(None)

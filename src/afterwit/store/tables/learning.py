@@ -61,7 +61,7 @@ episodes = space_table(
     Column("agreed", Boolean),
     # Set once `quote_lists` holds what it recalled.
     Column("quotes_listed", Boolean),
-    # Too short to give a task away. Episodes of revision 0001 have none.
+    # Too short to give a task away.
     Column("task_checksum", Integer),
     partial_index(
         "ix_episodes_unlisted", "space", "quotes_listed", "id", where=text("quotes_listed IS NULL")
