@@ -219,6 +219,15 @@ def test_a_tiny_model_gets_no_judgement_and_its_lessons_beside_the_question(open
     assert cast.asked("picker") == cast.asked("curator") == []
 
 
+def test_a_tiny_model_gets_a_bare_question_and_its_user_a_notice_of_its_language(open_chat, cast):
+    chat = open_chat()
+    model = chat.space.models.chat
+    model.traits = replace(model.traits, can=TINY)
+    assert chat.ask("What is tofu?").notices == []
+    assert cast.prompt().endswith("\nWhat is tofu?")
+    assert [one.code for one in chat.ask("天空为什么是蓝色的？").notices] == ["english_only"]
+
+
 @pytest.mark.parametrize(
     ("text", "links"),
     [

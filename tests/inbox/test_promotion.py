@@ -113,7 +113,6 @@ def test_repeats_merge_and_near_misses_do_not(space, workspace):
     assert merged.field("also-seen-as") == told[1]
 
 
-@pytest.mark.long
 @pytest.mark.real_model
 def test_embeddings_merge_a_rewording(open_space, workspace):
     append(

@@ -7,6 +7,7 @@ import gguf
 import httpx2
 import pytest
 
+from afterwit import AfterwitWarning
 from afterwit.errors import AfterwitError
 
 # Lists every address that Python code connects to or looks up, while a task runs on local models.
@@ -30,6 +31,13 @@ switches["hub"] = constants.HF_HUB_DISABLE_TELEMETRY
 print(json.dumps([episode.output, episode.warnings, switches, seen]))
 """
 on_posix = pytest.mark.skipif(os.name != "posix", reason="The socket is for POSIX systems.")
+
+
+def test_a_missing_embedder_does_not_keep_a_server_from_starting(open_learner):
+    learner = open_learner(embedder="local/nobody/missing")
+    learner._space.runtime.warm_up()
+    with pytest.warns(AfterwitWarning, match="keywords only"):
+        learner.recall("Hello")
 
 
 def test_with_downloads_off_a_missing_model_causes_no_request(spawn, provider, tmp_path):

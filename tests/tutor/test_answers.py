@@ -1,11 +1,12 @@
 import re
 import threading
+from dataclasses import replace
 
 import pytest
 
 from afterwit.errors import InputError, NotFoundError
 from afterwit.learning.learner import space_of
-from afterwit.models.chat import estimate_prompt
+from afterwit.models.chat import TINY, estimate_prompt
 from afterwit.testing import ScriptedModel
 from afterwit.text.language.wishes import beside_a_question
 from afterwit.tutor.answers import begun, final
@@ -40,6 +41,18 @@ def test_an_answer_that_no_passage_backs_is_marked_and_gets_the_books_words(open
     turn = ask(study, add(study), "What is a moraine?")
     assert turn.unsupported
     assert turn.answer.endswith("is called a moraine. [1]")
+
+
+def test_a_tiny_model_reads_its_lessons_last_and_is_stopped_when_it_repeats_itself(
+    open_study, add, provider
+):
+    provider.replies = ["A moraine is a ridge of stones left by a glacier. " * 5]
+    study = open_study(model="mock", base_url=provider.url)
+    model = study._space.models.chat
+    model.traits = replace(model.traits, can=TINY)
+    turn = ask(study, add(study), "From now on, use a recipe as the example. What is a moraine?")
+    assert provider.requests[-1]["messages"][-1]["content"].endswith(turn.applied[0])
+    assert turn.answer.count("A moraine is a ridge") == 2
 
 
 def test_what_the_book_does_not_cover(open_study, add):

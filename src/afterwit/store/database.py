@@ -95,6 +95,8 @@ class _ThreadState(threading.local):
     def __init__(self) -> None:
         self.connection: Connection | None = None
         self.writing = self.in_snapshot = False
+        self.locked: set[str] = set()
+        """The spaces whose turn the open transaction holds."""
         self.after_commit: list[Callable[[], object]] = []
         self.after_rollback: list[Callable[[], object]] = []
 
@@ -155,6 +157,7 @@ class Database:
                 raise
             finally:
                 state.writing, state.after_commit, state.after_rollback = False, [], []
+                state.locked.clear()
         for callback in callbacks:
             callback()
 
@@ -324,8 +327,10 @@ class Database:
                 connection.exec_driver_sql(statement)
 
     def _lock_space(self, connection: Connection, space: str | None) -> None:
-        if self.is_postgres and space is not None:
+        if self.is_postgres and space is not None and space not in self._state.locked:
             connection.execute(_LOCK_SPACE, {"space": space})
+            if not self._state.in_snapshot:  # whose end would give the lock back
+                self._state.locked.add(space)
 
     def _scrub_log(self) -> None:
         """A long reader, such as an export, keeps the log. Then it is cleared once that ends."""

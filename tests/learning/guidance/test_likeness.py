@@ -29,7 +29,6 @@ def test_without_an_embedder_feedback_reaches_its_own_words_and_no_other_questio
     assert unrelated < 0.05 and reworded > 0.5
 
 
-@pytest.mark.long
 @pytest.mark.real_model
 def test_the_default_embedder_also_finds_synonyms(open_learner):
     unrelated, reworded = shares(open_learner(":memory:", embedder="local"), "correction")
