@@ -117,7 +117,8 @@ class Chain(Service):
         return link is not None and bool(link.past or link.previous_id)
 
     def with_a_past(self, episode_ids: Sequence[str]) -> list[Link]:
-        return self._links.fetch(_WITH_A_PAST, {"_space": self._name, "_ids": episode_ids})
+        wanted = {"_space": self._name, "_ids": episode_ids}
+        return self._links.fetch(_WITH_A_PAST, wanted) if episode_ids else []
 
     def place(
         self,
