@@ -7,6 +7,7 @@ import re
 import secrets
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
+from importlib import import_module
 from urllib.parse import unquote, urlsplit
 
 import httpx2
@@ -54,6 +55,8 @@ class Hub(LoopbackServer):
 
     def use(self, monkeypatch, folder):
         """Points the client here, in this process and in those that it starts."""
+        # Its import reads HF_HOME for good, and later tests must still find the real models.
+        import_module("huggingface_hub.constants")
         values = {"HF_ENDPOINT": self.url, "HF_HOME": folder, "HF_HUB_DISABLE_XET": "1"}
         for name, value in values.items():
             monkeypatch.setenv(name, str(value))
