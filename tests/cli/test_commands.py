@@ -107,9 +107,10 @@ def test_a_users_error_is_one_line(afterwit, arguments, cause):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_every_command_has_help(afterwit, command):
-    shown = afterwit(command, "--help")
-    assert f"afterwit {command}" in shown.stdout and shown.returncode == 0
+def test_every_command_has_help(spawn, command):
+    process = spawn("-m", "afterwit", command, "--help")
+    assert f"afterwit {command}" in process.stdout.read()
+    assert process.wait() == 0
 
 
 def test_importing_and_help_load_nothing_heavy(spawn):

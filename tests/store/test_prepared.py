@@ -47,8 +47,11 @@ def test_values_come_back_with_their_types(db):
 
 @pytest.mark.parametrize("is_in", [among, lambda column, ids: column.in_(ids)])
 def test_lists_of_any_length_beside_constants(db, is_in):
-    some = select(things.c.id).where(is_in(things.c.id, bindparam("ids")), things.c.id != "b")
-    for ids in [["a"], ["b"], [], ["a", "b"], ["z"] * 9, ["z", "a", "y"]]:
+    some = select(things.c.id).where(
+        is_in(things.c.id, bindparam("ids")), ~is_in(things.c.id, ["b", "z"])
+    )
+    repeated = (["a"] * size for size in range(1, 150))
+    for ids in [["a"], ["b"], [], ["a", "b"], ["z"] * 9, ["z", "a", "y"], *repeated]:
         assert [row.id for row in db.rows(some, {"ids": ids})] == ["a"] * ("a" in ids)
 
 

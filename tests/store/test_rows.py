@@ -44,3 +44,12 @@ def test_a_write_reaches_only_its_space_and_an_empty_list_nothing(spaces):
     assert ours.one(episode_id="7").scope == "bob"
     assert ours.delete_having() == len(ODD)
     assert len(theirs.having(scope="ann")) == len(ODD) - 1
+
+
+def test_taken_rows_are_returned_and_gone(spaces):
+    ours, theirs = spaces
+    assert ours.take(episode_id=[]) == []
+    for one in ODD:
+        assert [row.episode_id for row in ours.take(episode_id=[one, "other"])] == [one]
+    assert ours.having() == []
+    assert len(theirs.having()) == len(ODD)

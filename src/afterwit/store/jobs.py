@@ -32,7 +32,8 @@ _FIRST_BACK_OFF_SECONDS = 5.0
 # No wait is longer, so a job that is due later was put off by a clock that ran ahead.
 _LONGEST_WAIT_SECONDS = 3600.0
 _CLOCK_SLACK_SECONDS = 120.0
-_IDENTIFY_A_HOLD = ("space", "id", "holder", "lease_until")
+_IDENTIFY_A_HOLD = ("space", "id", "lease_until")
+"""With the holder, which may be null."""
 
 
 class LeaseLostError(Exception):
@@ -242,7 +243,7 @@ def lease_next(
         if _is_held(row):
             continue
         holder = f"{_machine()} {os.getpid()} {new_id()}"
-        as_seen = {f"_{name}": getattr(row, name) for name in _IDENTIFY_A_HOLD}
+        as_seen = {f"_{name}": getattr(row, name) for name in (*_IDENTIFY_A_HOLD, "holder")}
         values = {"holder": holder, "lease_until": time.time() + LEASE_SECONDS}
         if row.holder:
             # Or a job that crashes its process would go on to crash every worker, for ever.
@@ -268,7 +269,7 @@ def _leasing(at_once: bool, *, in_one_space: bool) -> tuple[Executable, Executab
         due | ~jobs.c.scheduled if at_once else due,
         *([jobs.c.space == bindparam("_only")] if in_one_space else []),
     ]
-    as_seen = [jobs.c[name] == bindparam(f"_{name}") for name in ("space", "id", "lease_until")]
+    as_seen = [jobs.c[name] == bindparam(f"_{name}") for name in _IDENTIFY_A_HOLD]
     as_seen.append(jobs.c.holder.is_not_distinct_from(bindparam("_holder")))
     find = jobs.select().where(*servable).order_by(jobs.c.run_at).limit(50)
     return find, jobs.update().where(*as_seen, *servable).returning(jobs)

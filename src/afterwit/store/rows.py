@@ -30,6 +30,8 @@ from afterwit.text.redaction import redact
 Condition = ColumnElement[bool]
 Item = TypeVar("Item")
 Record = TypeVar("Record")
+_Verb = Callable[[Table], Any]
+"""Starts a statement on a table."""
 
 Match = str | int | Collection[str] | None
 """What a column holds: this value, one of these, or with None no value."""
@@ -69,12 +71,21 @@ def reader(table: Table, record: type[Record]) -> Callable[[AnyRow], Record]:
     return partial(tuple.__new__, record)  # type: ignore[type-var]
 
 
+def _delete_returning(table: Table) -> Executable:
+    return table.delete().returning(table)
+
+
+@cache
+def _select_column(name: str) -> _Verb:
+    return lambda table: select(table.c[name])
+
+
 # Building a statement costs more than running it.
 @cache
-def _statement(table: Table, verb: str, tests: tuple[tuple[str, str], ...]) -> Executable:
-    """`verb` is one of SQL's, or a column to select. Each of the `tests` names its column."""
+def _statement(table: Table, verb: _Verb, tests: tuple[tuple[str, str], ...]) -> Executable:
+    """Each of the `tests` names its column."""
     conditions = [_TESTS[test](table.c[name], bindparam(f"_{name}")) for name, test in tests]
-    start = getattr(table, verb.lower())() if verb.isupper() else select(table.c[verb])
+    start = verb(table)
     statement: Executable = start.where(*conditions) if conditions else start
     return statement
 
@@ -92,14 +103,14 @@ class Records(Generic[Record]):
 
     def having(self, **match: Match) -> list[Record]:
         """In no order."""
-        return list(map(self._read, self._selected("SELECT", match)))
+        return list(map(self._read, self._selected(Table.select, match)))
 
     def one(self, **match: Match) -> Record | None:
         return next(iter(self.having(**match)), None)
 
     def column(self, name: str, /, **match: Match) -> list[Any]:
         """Its different values, in order."""
-        return sorted({row[0] for row in self._selected(name, match)})
+        return sorted({row[0] for row in self._selected(_select_column(name), match)})
 
     def fetch(self, statement: Executable, parameters: Parameters = None) -> list[Record]:
         """For a statement that selects whole rows."""
@@ -117,7 +128,7 @@ class Records(Generic[Record]):
 
     def many(self, ids: Sequence[str]) -> list[Record]:
         """The rows that exist, in the order of `ids`."""
-        found = {row.id: self._read(row) for row in self._selected("SELECT", {"id": ids})}
+        found = {row.id: self._read(row) for row in self._selected(Table.select, {"id": ids})}
         return [found[item_id] for item_id in ids if item_id in found]
 
     def select(self, *columns: Any) -> Select[*tuple[Any, ...]]:
@@ -156,7 +167,7 @@ class Records(Generic[Record]):
 
     def insert(self, rows: Iterable[Mapping[str, Any]]) -> None:
         if own := self._in_space(rows):
-            self._db.execute(_statement(self._table, "INSERT", ()), own)
+            self._db.execute(_statement(self._table, Table.insert, ()), own)
 
     def insert_new(self, rows: Iterable[Mapping[str, Any]]) -> None:
         """A row that has the key of one of them stays as it is."""
@@ -174,7 +185,7 @@ class Records(Generic[Record]):
         self.update_having(values, id=ids)
 
     def update_having(self, values: Mapping[str, Any], /, **match: Match) -> int:
-        statement, bound = self._matched("UPDATE", match)
+        statement, bound = self._matched(Table.update, match)
         return 0 if statement is None else self._db.execute(statement, {**bound, **values})
 
     def update_where(self, *conditions: Condition, **values: Any) -> int:
@@ -185,19 +196,24 @@ class Records(Generic[Record]):
         return self.delete_having(id=ids)
 
     def delete_having(self, **match: Match) -> int:
-        statement, bound = self._matched("DELETE", match)
+        statement, bound = self._matched(Table.delete, match)
         return 0 if statement is None else self._db.execute(statement, bound)
+
+    def take(self, **match: Match) -> list[Record]:
+        """Delete these rows, and return them."""
+        with self._db.write():
+            return list(map(self._read, self._selected(_delete_returning, match)))
 
     def delete_where(self, *conditions: Condition) -> int:
         in_space = self._table.c.space == self._space
         return self._db.execute(self._table.delete().where(in_space, *conditions))
 
-    def _selected(self, verb: str, match: Mapping[str, Match]) -> Sequence[AnyRow]:
+    def _selected(self, verb: _Verb, match: Mapping[str, Match]) -> Sequence[AnyRow]:
         statement, bound = self._matched(verb, match)
         return [] if statement is None else self._db.rows(statement, bound)
 
     def _matched(
-        self, verb: str, match: Mapping[str, Match]
+        self, verb: _Verb, match: Mapping[str, Match]
     ) -> tuple[Executable | None, dict[str, Any]]:
         """With its parameters. There is no statement where an empty list rules out every row."""
         tests, bound = [("space", "equal")], dict[str, Any](_space=self._space)

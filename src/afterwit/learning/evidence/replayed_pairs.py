@@ -24,6 +24,4 @@ class ReplayedPairs(Service):
 
     def erase(self, column: str, values: Sequence[str]) -> dict[str, str]:
         """By `episode_id`, `scope` or `lesson_id`. Returns their trials, each with its lesson."""
-        if gone := self._rows.having(**{column: values}):
-            self._rows.delete_having(**{column: values})
-        return {row.trial: row.lesson_id for row in gone}
+        return {row.trial: row.lesson_id for row in self._rows.take(**{column: values})}

@@ -32,6 +32,9 @@ _EVEN = 0.5
 _LAPSED_AFTER = 5
 
 _IN_SPACE = draws.c.space == bindparam("_space")
+_GRADE = draws.update().where(
+    _IN_SPACE, draws.c.unit == bindparam("_unit"), draws.c.trial == bindparam("_trial")
+)
 _USES = (
     select(*draws.c[Use._fields])
     .where(
@@ -148,6 +151,7 @@ class Trials(Service):
             return
         grades = self._episode_store.grades(episode_id, scope, conversation)
         pitfalls = self._pitfall_scores([draw.lesson_id for draw in drawn], drawn[0].episode_id)
+        rows = []
         for draw in drawn:
             later = [grade for grade in grades if grade.episode_id >= draw.episode_id]
             later = [grade for grade in later if grade.source != SELF_RATED] or later
@@ -156,8 +160,9 @@ class Trials(Service):
             source = min(sources - {"model"} or sources, default=None)
             if draw.lesson_id in pitfalls:
                 score, source = pitfalls[draw.lesson_id], "check"
-            graded = {"score": score, "source": source}
-            self._draws.update_having(graded, unit=unit, trial=draw.trial)
+            key = {"_space": self._name, "_unit": unit, "_trial": draw.trial}
+            rows.append(key | {"score": score, "source": source})
+        self._db.execute(_GRADE, rows)
         self._verdicts.draws_changed({draw.trial: draw.episode_id for draw in drawn})
         self._ask_to_weigh([draw.lesson_id for draw in drawn])
         for draw in drawn:
@@ -229,9 +234,8 @@ class Trials(Service):
             self._jobs.add(WEIGH_JOB, delay=_WEIGH_DELAY_SECONDS)
 
     def _erase(self, column: str, values: Sequence[str]) -> None:
-        theirs = {"trial": self._trials(), column: values}
-        gone = [(one.trial, one.lesson_id, one.episode_id) for one in self._draws.having(**theirs)]
-        self._draws.delete_having(**theirs)
+        taken = self._draws.take(trial=self._trials(), **{column: values})
+        gone = [(draw.trial, draw.lesson_id, draw.episode_id) for draw in taken]
         self._ask_to_weigh(self._verdicts.erase(column, values, gone))
 
     def _trials(self) -> list[str]:

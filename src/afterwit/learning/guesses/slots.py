@@ -14,7 +14,6 @@ from afterwit.learning.guesses.words import Words, WordSpan
 from afterwit.text.redaction import MASK
 
 TaskAndOutput = tuple[str, str]
-"""A task and its output."""
 
 _MOST_SLOTS = 100
 _ROUNDS = 3

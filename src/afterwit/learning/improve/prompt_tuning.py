@@ -141,9 +141,8 @@ class PromptTuning(Service):
     ) -> tuple[str, str]:
         model = self._usage.chat("reflection", self._models.curator)
         room = max(room_in(model) - estimate_tokens(current), room_in(model) // 4)
-        told = Material([CuratedCase(row, Run([row], ())) for row in failures], setting=False).text(
-            room
-        )
+        cases = [CuratedCase(row, Run([row], ())) for row in failures]
+        told = Material(cases, setting=False).text(room)
         request = _REQUEST.format(prompt=current, failures=told)
         budget.spend()
         proposal = ask_for(model, [{"role": "user", "content": request}], _Proposal, 300)

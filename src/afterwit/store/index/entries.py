@@ -86,7 +86,8 @@ class Entry:
 class Index:
     def __init__(self, db: Database, space: str, searcher: Searcher, jobs: Jobs) -> None:
         self._db, self._space, self._searcher, self._jobs = db, space, searcher, jobs
-        self._in_space, self._rows = table.c.space == space, Rows(db, space, table, "entry")
+        self._in_space = table.c.space == space
+        self._rows = Rows(db, space, table, "entry")
 
     def state(self) -> State:
         row = self._db.first(_STATE, {"space": self._space})
@@ -130,10 +131,12 @@ class Index:
 
     def relabel(self, collection: str, items: Sequence[str], **labels: str | None) -> None:
         """Change the `kind`, `scope` or `section` of these items' entries."""
-        self._change(labels, collection=collection, item=items)
+        if items:
+            self._change(labels, collection=collection, item=items)
 
     def remove(self, collection: str, items: Sequence[str]) -> None:
-        self._change(_EMPTIED, collection=collection, item=items)
+        if items:
+            self._change(_EMPTIED, collection=collection, item=items)
 
     def remove_collection(self, collection: str) -> None:
         self._change(_EMPTIED, collection=collection)
@@ -142,7 +145,8 @@ class Index:
     def remove_derived(self, *, scope: str | None = None, episodes: Sequence[str] = ()) -> None:
         if scope is not None:
             self._change(_EMPTIED, scope=scope)
-        self._change(_EMPTIED, episode_id=episodes)
+        if episodes:
+            self._change(_EMPTIED, episode_id=episodes)
 
     def loaded(
         self,
@@ -210,7 +214,8 @@ class Index:
     def adopt(self, stamp: str) -> None:
         """Make this the space's embedder, and drop the vectors of any other."""
         with self._db.write(self._space):
-            self._change({"vector": None})
+            embedded = table.c.vector.is_not(None)
+            self._rows.update_where(embedded, vector=None, sequence=self._advance().sequence)
             self._new_epoch(embedder=stamp)
 
     def imported(self) -> None:
@@ -284,10 +289,9 @@ class Index:
         return conditions if collection is None else [*conditions, table.c.collection == collection]
 
     def _change(self, values: Mapping[str, Any], /, **match: Match) -> None:
-        if all(match.values()):
-            with self._db.write(self._space):
-                values = {**values, "sequence": self._advance().sequence}
-                self._rows.update_having(values, removed=False, **match)
+        with self._db.write(self._space):
+            values = {**values, "sequence": self._advance().sequence}
+            self._rows.update_having(values, removed=False, **match)
 
     def _advance(self) -> State:
         """Take the space's next number. Its row stays locked, so numbers commit in order."""
